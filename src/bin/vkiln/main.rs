@@ -1,0 +1,3 @@
+//! The `vkiln` command.
+
+fn main() {}

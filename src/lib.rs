@@ -1,0 +1,4 @@
+//! A Vulkan pipeline cache and shader translator for emulators.
+
+pub mod model;
+pub mod shader;

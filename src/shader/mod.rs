@@ -1,0 +1,23 @@
+//! The translator: guest code in, SPIR-V out.
+//!
+//! Translation is a pure function of the code, the [`Options`] and the answers to the [`Question`]s that it asks.
+//! Nothing here knows of Vulkan handles, threads or the disk.
+
+mod error;
+mod interface;
+mod options;
+mod question;
+mod resource;
+mod runtime;
+mod translator;
+
+pub use error::Error;
+pub use interface::{Interface, Output, Primitive, Stage};
+pub use options::{DescriptorClasses, Features, Options};
+pub use question::{Answer, Asker, Capture, GuestQuestion, Numeric, Place, Question, StateQuestion, TextureType};
+pub use resource::{DescriptorClass, Dimension, ImageShape, Resource, Source};
+pub use runtime::RuntimeData;
+pub use translator::{Code, Module, Translation, Translator};
+
+/// The version of the built-in translators: a hash of this folder's source.
+pub const VERSION: &str = env!("VKILN_TRANSLATOR_HASH");
