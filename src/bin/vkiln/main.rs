@@ -1,3 +1,28 @@
-//! The `vkiln` command.
+//! The `vkiln` command. It uses only the library's public API, as an emulator would.
 
-fn main() {}
+mod capture;
+mod commands;
+mod console;
+mod front_ends;
+mod offline;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::{commands::Command, console::Console};
+
+/// A Vulkan pipeline cache and shader translator for emulators.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    console: Console,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, console } = Cli::parse();
+    command.run(&console).unwrap_or_else(|error| console.fail(&error))
+}

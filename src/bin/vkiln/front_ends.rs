@@ -1,0 +1,114 @@
+//! Chooses the front end for each kind of input, and the back end for each kind of output.
+
+use anyhow::{Context, Result, bail};
+use vkiln::shader::{Asker, Code, Error, Interface, Options, Translation, Translator};
+
+use crate::capture::{Form, Shader};
+
+/// The containers that hold a shader.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Container {
+    Dksh,
+    Cubin,
+    Spirv,
+}
+
+impl Container {
+    /// The container that begins with these bytes.
+    pub fn of(start: &[u8]) -> Option<Self> {
+        match start.first_chunk()? {
+            b"DKSH" => Some(Self::Dksh),
+            b"\x7fELF" => Some(Self::Cubin),
+            [3, 2, 0x23, 7] | [7, 0x23, 2, 3] => Some(Self::Spirv),
+            _ => None,
+        }
+    }
+
+    /// The shader in `bytes`. Only a cubin needs a `kernel`.
+    pub fn code(self, _bytes: &[u8], _kernel: Option<&str>, _route: Route) -> Result<Code> {
+        bail!("this build has no front end")
+    }
+}
+
+/// The way that SPIR-V input takes to the driver.
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Route {
+    /// Reflect SPIR-V and pass it on
+    #[default]
+    Direct,
+    /// Lift SPIR-V into the IR and write it again
+    Ir,
+}
+
+/// One form of a capture's shader.
+pub fn shader_code(shader: &Shader, form: Form, route: Route) -> Result<Code> {
+    let (container, member, bytes) = match (form, &shader.dksh) {
+        (Form::Maxwell, None) if shader.cubin.is_some() => (Container::Cubin, "cubin", &shader.cubin),
+        (Form::Maxwell, _) => (Container::Dksh, "dksh", &shader.dksh),
+        (Form::Spirv, _) => (Container::Spirv, "spirv", &shader.spirv),
+    };
+    let bytes = bytes.as_ref().with_context(|| format!("the shader has no `{member}`"))?;
+    let bytes = bytes.decode().with_context(|| format!("the shader's `{member}`"))?;
+    let code = container.code(&bytes, shader.kernel.as_deref(), route)?;
+    if code.stage != shader.stage {
+        bail!("the code is for the {:?} stage, not the {:?} stage", code.stage, shader.stage);
+    }
+    Ok(code)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Emit {
+    /// A SPIR-V module for Vulkan
+    Spirv,
+    /// The text form of the IR
+    Ir,
+    /// The guest code, disassembled
+    Asm,
+}
+
+impl Emit {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Spirv => "spv",
+            Self::Ir => "ir",
+            Self::Asm => "asm",
+        }
+    }
+
+    pub fn run(self, code: &Code, options: &Options, asker: &mut Asker<'_>) -> Result<Emitted, Error> {
+        Ok(translator(code)?.translate(code, options, asker)?.into())
+    }
+}
+
+fn translator(code: &Code) -> Result<&'static dyn Translator, Error> {
+    Err(Error::Unimplemented(format!("the translator {}", code.translator)))
+}
+
+/// What a back end made of one shader.
+pub struct Emitted {
+    pub output: Output,
+    pub interface: Interface,
+    pub instructions: u32,
+    pub approximations: Vec<String>,
+}
+
+impl From<Translation> for Emitted {
+    fn from(Translation { mut modules, approximations, instructions, .. }: Translation) -> Self {
+        let module = modules.pop().expect("a built-in translator gives one module");
+        Self { output: Output::Words(module.words), interface: module.interface, instructions, approximations }
+    }
+}
+
+pub enum Output {
+    Words(Vec<u32>),
+    Text(String),
+}
+
+impl Output {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Words(words) => bytemuck::cast_slice(words),
+            Self::Text(text) => text.as_bytes(),
+        }
+    }
+}
