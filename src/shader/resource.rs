@@ -25,6 +25,8 @@ pub enum DescriptorClass {
     StorageBuffer,
     /// An attachment of the current subpass.
     InputAttachment,
+    /// A scene for ray queries. Only SPIR-V that passes through has one.
+    AccelerationStructure,
 }
 
 /// The type of an image view.
