@@ -1,0 +1,19 @@
+//! Reads and patches SPIR-V by walking its words, without the IR.
+//!
+//! Modules arrive from untrusted archives, so nothing here panics or runs long on any input. [`index`] refuses a module
+//! whose structure is broken. It is no validator: it does not check that operands have the right types.
+
+mod editor;
+mod features;
+mod grammar;
+mod index;
+mod inputs;
+mod interface;
+mod resources;
+mod translator;
+mod types;
+mod usage;
+mod varyings;
+mod words;
+
+pub use translator::Spirv;
