@@ -1,7 +1,7 @@
 //! Chooses the front end for each kind of input, and the back end for each kind of output.
 
 use anyhow::{Context, Result, bail};
-use vkiln::shader::{Asker, Code, Error, Interface, Options, Translation, Translator};
+use vkiln::shader::{Asker, Code, Error, Interface, Options, Spirv, Translation, Translator};
 
 use crate::capture::{Form, Shader};
 
@@ -25,8 +25,11 @@ impl Container {
     }
 
     /// The shader in `bytes`. Only a cubin needs a `kernel`.
-    pub fn code(self, _bytes: &[u8], _kernel: Option<&str>, _route: Route) -> Result<Code> {
-        bail!("this build has no front end")
+    pub fn code(self, bytes: &[u8], _kernel: Option<&str>, _route: Route) -> Result<Code> {
+        match self {
+            Self::Spirv => Ok(Spirv::code(bytes)?),
+            _ => bail!("this build has no front end"),
+        }
     }
 }
 
@@ -81,7 +84,10 @@ impl Emit {
 }
 
 fn translator(code: &Code) -> Result<&'static dyn Translator, Error> {
-    Err(Error::Unimplemented(format!("the translator {}", code.translator)))
+    match code.translator.as_str() {
+        Spirv::NAME => Ok(&Spirv),
+        other => Err(Error::Unimplemented(format!("the translator {other}"))),
+    }
 }
 
 /// What a back end made of one shader.
