@@ -97,6 +97,14 @@ fn attributes_take_the_type_that_is_bound() {
 }
 
 #[test]
+fn a_default_can_be_made_of_a_type_that_the_module_only_stores() {
+    let source = "#extension GL_EXT_shader_16bit_storage : require
+        layout(location = 0) in f16vec4 a; layout(location = 1) in uint16_t b;
+        void main() { gl_Position = vec4(a) * uint(b); }";
+    assert_eq!(patched(&compile("vert", source), |_| None).0.interface.attributes, []);
+}
+
+#[test]
 fn the_position_becomes_invariant_once() {
     for declaration in ["", "invariant gl_Position;"] {
         let bytes = compile("vert", &format!("{declaration} void main() {{ gl_Position = vec4(1); }}"));

@@ -1,9 +1,9 @@
 //! Changes to a module, gathered first and then applied in one copy of its words.
 
-use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, GlslStd450Op, Op, StorageClass};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::grammar::{Section, Shape};
+use super::grammar::{Section, Shape, is_variable};
 use super::index::{Entry, Index};
 use super::words::{HEADER_WORDS, Inst, instructions, malformed, push};
 use crate::shader::Error;
@@ -18,6 +18,7 @@ pub(super) struct Editor<'i, 'a> {
     pub replaced: FxHashMap<u32, u32>,
     /// Struct types that lose their `Block` decoration.
     pub unblocked: FxHashSet<u32>,
+    capabilities: Vec<Capability>,
     annotations: Vec<u32>,
     globals: Vec<u32>,
     /// Instructions that run before the entry point's own.
@@ -35,11 +36,19 @@ impl<'i, 'a> Editor<'i, 'a> {
             interface: entry.interface.to_vec(),
             replaced: FxHashMap::default(),
             unblocked: FxHashSet::default(),
+            capabilities: Vec::new(),
             annotations: Vec::new(),
             globals: Vec::new(),
             prologue: Vec::new(),
             known: FxHashMap::default(),
             bound: index.bound() as u32,
+        }
+    }
+
+    /// Declares a capability. The module may have it already: SPIR-V allows repeats.
+    pub fn require(&mut self, capability: Capability) {
+        if !self.capabilities.contains(&capability) {
+            self.capabilities.push(capability);
         }
     }
 
@@ -101,6 +110,9 @@ impl<'i, 'a> Editor<'i, 'a> {
         let mut words = Vec::with_capacity(index.words.len() + self.growth() + self.interface.len());
         words.extend(&index.words[..HEADER_WORDS]);
         words[3] = self.bound;
+        for &capability in &self.capabilities {
+            push(&mut words, Op::Capability, &[capability as u32]);
+        }
         for inst in instructions(&index.words[..index.range(Section::Globals).start], HEADER_WORDS) {
             let is_kept = match inst.op() {
                 Op::EntryPoint if inst.at == entry.inst.at => {
@@ -159,7 +171,7 @@ impl<'i, 'a> Editor<'i, 'a> {
         // The prologue follows the variables that must open the first block.
         let mut body = index.body(self.entry.function);
         let first_label = body.find(|inst| inst.op() == Op::Label);
-        let variables = body.filter(|inst| rspirv::grammar::reflect::is_variable(inst.op()));
+        let variables = body.filter(|inst| is_variable(inst.op()));
         let before_prologue = variables.last().or(first_label).map(|inst| inst.at);
 
         let mut words = Vec::with_capacity(index.range(Section::Functions).len() + self.prologue.len());

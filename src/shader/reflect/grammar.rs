@@ -90,6 +90,11 @@ impl Shape {
     }
 }
 
+/// Whether `op` declares a variable.
+pub(super) fn is_variable(op: Op) -> bool {
+    matches!(op, Op::Variable | Op::UntypedVariableKHR)
+}
+
 fn place(op: Op) -> Placement {
     Placement::In(match op {
         Op::Capability => Section::Capabilities,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rspirv::spirv::{Decoration, ExecutionModel, MAGIC_NUMBER, Op};
 
-use super::grammar::{Placement, Section, Shape};
+use super::grammar::{Placement, Section, Shape, is_variable};
 use super::words::{HEADER_WORDS, Inst, instructions, malformed};
 use crate::shader::{Error, Stage};
 
@@ -164,8 +164,8 @@ impl<'a> Index<'a> {
                 _ => None,
             };
             let entry = Entry { inst, stage, function: inst.word(2), name, interface: inst.tail(next) };
-            let is_variable = |&id: &u32| rspirv::grammar::reflect::is_variable(self.definition(id).op());
-            if self.definition(entry.function).op() != Op::Function || !entry.interface.iter().all(is_variable) {
+            let names_variable = |&id: &u32| is_variable(self.definition(id).op());
+            if self.definition(entry.function).op() != Op::Function || !entry.interface.iter().all(names_variable) {
                 malformed!("the entry point {:?} names something that is not a function or a variable", entry.name);
             }
             self.entries.push(entry);
@@ -263,7 +263,9 @@ impl<'a> Scan<'a> {
         if op == Op::TypeForwardPointer {
             return self.define(inst.word(1), inst);
         }
-        for position in shape.ids(inst) {
+        // Some extended instruction sets have literal operands, which the core grammar takes for ids.
+        let has_literals = op == Op::ExtInst && self.index.definition(inst.word(3)).word(2).to_le_bytes() != *b"GLSL";
+        for position in shape.ids(inst).take_while(|&position| position < 4 || !has_literals) {
             self.use_id(inst.words[position], op)?;
         }
         if shape.result == 2 && !self.foreign && !self.index.definition(inst.word(1)).op().is_type() {
@@ -333,14 +335,13 @@ impl<'a> Scan<'a> {
         let at = *self.index.definitions.get(id as usize).ok_or("uses an id past the bound")? as usize;
         let functions = self.index.sections[Section::Functions as usize];
         match self.function {
-            // Calls and debug information may name a function that comes later.
-            Some(_) if at == 0 && matches!(user, Op::FunctionCall | Op::ExtInst) => self.owed_by_module.push(id),
+            Some(_) if at == 0 && user == Op::FunctionCall => self.owed_by_module.push(id),
             Some(_) if at == 0 => self.owed_by_function.push(id),
             Some(function) if (functions..function).contains(&at) && self.index.definition(id).op() != Op::Function => {
                 return Err("uses an id of another function");
             }
             None if at == 0 => {
-                let may_look_ahead = matches!(user, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
+                let may_look_ahead = user == Op::ExtInstWithForwardRefsKHR;
                 if self.section >= Section::Globals && !may_look_ahead && !self.foreign {
                     return Err("uses an id before its definition");
                 }

@@ -3,7 +3,7 @@
 //! An input that is not supplied as it was declared becomes a private variable. A prologue fills that from new inputs
 //! that match the supply, and with (0, 0, 0, 1) where there is none.
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 
 use super::editor::Editor;
 use super::index::Entry;
@@ -105,6 +105,10 @@ fn declare_runs(
     supply: &Supply,
     stage: Stage,
 ) -> Vec<Run> {
+    // A module may have declared only the capability to move 16-bit values in and out.
+    if leaf.bits == 16 {
+        editor.require(if leaf.numeric == Numeric::Float { Capability::Float16 } else { Capability::Int16 });
+    }
     let mut runs = Vec::new();
     let mut first = 0;
     for run in supply[..leaf.components as usize].chunk_by(|a, b| a.is_some() && a == b) {

@@ -14,7 +14,8 @@ const VULKAN_FORMATS: [u8; 42] = [
     75, 14, 107, 95, 41, 98, 68, 101, 81, 20, 74, 13, 110, 111,
 ];
 
-/// The bindings that `variables` need, in order. Variables that share a binding become one resource.
+/// The bindings that `variables` need, in order. Variables that share a binding become one resource, unless their
+/// classes disagree: whether a layout can serve those is not the module's to say.
 pub(super) fn bindings(index: &Index<'_>, usage: &Usage, variables: &[Variable]) -> Result<Vec<Resource>, Error> {
     let mut declared = Vec::new();
     for &variable in variables {
@@ -24,25 +25,26 @@ pub(super) fn bindings(index: &Index<'_>, usage: &Usage, variables: &[Variable])
         }
         declared.push(resource);
     }
-    declared.sort_by_key(|resource| (resource.set, resource.binding));
-    let aliases = declared.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding));
-    aliases.map(|aliases| aliases[1..].iter().try_fold(aliases[0], merge)).collect()
+    declared.sort_by_key(|resource| (resource.set, resource.binding, resource.class));
+    declared.dedup_by(|alias, kept| absorb(kept, alias));
+    Ok(declared)
 }
 
-fn merge(a: Resource, b: &Resource) -> Result<Resource, Error> {
+/// Widens `kept` to serve `alias` too, if they share a binding and one descriptor can serve both.
+fn absorb(kept: &mut Resource, alias: &Resource) -> bool {
     use DescriptorClass::{CombinedImageSampler, SampledImage, Sampler};
-    let class = match (a.class, b.class) {
+    if (kept.set, kept.binding) != (alias.set, alias.binding) {
+        return false;
+    }
+    kept.class = match (kept.class, alias.class) {
         (first, second) if first == second => first,
-        (Sampler | SampledImage | CombinedImageSampler, Sampler | SampledImage | CombinedImageSampler) => {
-            CombinedImageSampler
-        }
-        (first, second) => {
-            let place = format!("set {}, binding {}", a.set, a.binding);
-            return Err(Error::Unimplemented(format!("{place} as both {first:?} and {second:?}")));
-        }
+        (Sampler | CombinedImageSampler, CombinedImageSampler | SampledImage) => CombinedImageSampler,
+        _ => return false,
     };
-    let count = if a.count == 0 || b.count == 0 { 0 } else { a.count.max(b.count) };
-    Ok(Resource { class, count, image: a.image.or(b.image), written: a.written || b.written, ..a })
+    kept.count = if kept.count == 0 || alias.count == 0 { 0 } else { kept.count.max(alias.count) };
+    kept.image = kept.image.or(alias.image);
+    kept.written |= alias.written;
+    true
 }
 
 impl Index<'_> {
@@ -50,6 +52,8 @@ impl Index<'_> {
     pub fn resource(&self, variable: Variable) -> Result<Option<Resource>, Error> {
         let Variable { id, class: storage, ty } = variable;
         match storage {
+            // A descriptor heap has no binding.
+            _ if self.has(id, Decoration::BuiltIn) => return Ok(None),
             StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer => {}
             StorageClass::AtomicCounter => malformed!("%{id} is an atomic counter, which Vulkan does not have"),
             _ => return Ok(None),

@@ -3,7 +3,7 @@
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::grammar::{Section, Shape};
+use super::grammar::{Section, Shape, is_variable};
 use super::index::{Entry, Index};
 use super::types::Variable;
 use super::words::{Inst, malformed};
@@ -48,7 +48,7 @@ impl Usage {
 
     /// The global variables that the entry point uses.
     pub fn variables(&self, index: &Index<'_>) -> impl Iterator<Item = Variable> {
-        let variables = index.globals().filter(|inst| rspirv::grammar::reflect::is_variable(inst.op()));
+        let variables = index.globals().filter(|inst| is_variable(inst.op()));
         variables.filter(|inst| self.uses(inst.word(2))).filter_map(|inst| index.variable(inst.word(2)))
     }
 }
