@@ -2,7 +2,7 @@
 
 use vkiln::shader::{Answer, Module, Numeric, Options, Question, Spirv, StateQuestion};
 
-use crate::tools::{compile, compile_for, disassemble, pass_through, translate, validate, words};
+use crate::tools::{assemble, compile, compile_for, disassemble, pass_through, translate, validate, words};
 
 /// The valid module that results where `supply` answers every question, and those questions.
 fn patched(bytes: &[u8], supply: impl Fn(StateQuestion) -> Option<Numeric>) -> (Module, Vec<Question>) {
@@ -98,10 +98,12 @@ fn attributes_take_the_type_that_is_bound() {
 
 #[test]
 fn a_default_can_be_made_of_a_type_that_the_module_only_stores() {
-    let source = "#extension GL_EXT_shader_16bit_storage : require
+    let source = "#extension GL_EXT_shader_explicit_arithmetic_types : require
         layout(location = 0) in f16vec4 a; layout(location = 1) in uint16_t b;
         void main() { gl_Position = vec4(a) * uint(b); }";
-    assert_eq!(patched(&compile("vert", source), |_| None).0.interface.attributes, []);
+    let text = disassemble(&words(&compile("vert", source)));
+    let storage_only = text.replace("OpCapability Float16", "").replace("OpCapability Int16", "");
+    assert_eq!(patched(&assemble(&storage_only), |_| None).0.interface.attributes, []);
 }
 
 #[test]
