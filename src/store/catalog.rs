@@ -6,13 +6,17 @@ use super::{
     error::Reporter,
     folder::{Folder, OwnerTag, PackName},
     pack::{Frame, Pack},
-    record::{Kind, Record, Tier},
+    record::{Kind, Record, Tier, short},
 };
 use crate::model::Id;
 
 /// The packs of each tier, oldest first. It is replaced, never changed, so a reader keeps what it began with.
 #[derive(Clone, Default)]
-pub(super) struct Catalog([Vec<Arc<Pack>>; Tier::ALL.len()]);
+pub(super) struct Catalog {
+    tiers: [Vec<Arc<Pack>>; Tier::ALL.len()],
+    /// Packs that could not be opened, which the host has been told of.
+    unreadable: Vec<PackName>,
+}
 
 impl Catalog {
     /// Opens each pack in `folder` that is not yet listed.
@@ -22,13 +26,19 @@ impl Catalog {
         for tier in Tier::ALL {
             let mut names = folder.packs(tier);
             for attempt in 1..=ATTEMPTS {
-                let unknown = names.iter().filter(|name| self.named(name).is_none());
-                let opened: Vec<_> = unknown.map(|&name| Pack::open(folder, name, report)).collect();
+                let unknown = names.iter().filter(|name| self.named(name).is_none() && !self.unreadable.contains(name));
+                let opened: Vec<_> = unknown.map(|&name| (name, Pack::open(folder, name, report))).collect();
                 // A merge publishes its pack before it deletes any, so a listing that holds still is complete.
                 let before = std::mem::replace(&mut names, folder.packs(tier));
                 if before == names || attempt == ATTEMPTS {
-                    for pack in opened {
-                        pack.map_or_else(|error| report(error), |pack| self.insert(Arc::new(pack)));
+                    for (name, pack) in opened {
+                        match pack {
+                            Ok(pack) => self.insert(Arc::new(pack)),
+                            Err(error) => {
+                                self.unreadable.push(name);
+                                report(error);
+                            }
+                        }
                     }
                     break;
                 }
@@ -37,11 +47,11 @@ impl Catalog {
     }
 
     pub fn packs(&self, tier: Tier) -> &[Arc<Pack>] {
-        &self.0[tier as usize]
+        &self.tiers[tier as usize]
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Pack>> {
-        self.0.iter().flatten()
+        self.tiers.iter().flatten()
     }
 
     pub fn named(&self, name: &PackName) -> Option<&Arc<Pack>> {
@@ -51,17 +61,24 @@ impl Catalog {
     /// Adds a pack, in place of any earlier mapping of it.
     pub fn insert(&mut self, pack: Arc<Pack>) {
         self.remove(&pack.name);
-        let packs = &mut self.0[pack.name.tier as usize];
+        let packs = &mut self.tiers[pack.name.tier as usize];
         packs.insert(packs.partition_point(|other| other.name.order() < pack.name.order()), pack);
     }
 
     pub fn remove(&mut self, name: &PackName) {
-        self.0[name.tier as usize].retain(|pack| pack.name != *name);
+        self.tiers[name.tier as usize].retain(|pack| pack.name != *name);
     }
 
     /// The records under a key, from the newest pack to the oldest. Two packs may hold the same one.
     pub fn find(&self, kind: Kind, key: Id) -> impl Iterator<Item = Record> {
         self.packs(kind.tier()).iter().rev().flat_map(move |pack| pack.find(kind, key).inspect(|_| pack.note_use()))
+    }
+
+    /// Whether a frame has this key, for which its payload is not read.
+    pub fn lists(&self, kind: Kind, key: Id) -> bool {
+        self.packs(kind.tier())
+            .iter()
+            .any(|pack| pack.candidates(kind, short(key)).any(|it| pack.key(&it) == Some(key)))
     }
 
     /// Whether `owner` has stored this very record. Another owner's copy may go stale first, and does not count.
@@ -75,7 +92,7 @@ impl Catalog {
         self.packs(Tier::Guest).iter().enumerate().find_map(|(index, pack)| {
             let mut found =
                 pack.candidates(Kind::Recipe, short_key).filter_map(|it| Some((index, it, pack.read(&it)?)));
-            found.find(|(_, _, recipe)| super::record::short(recipe.key) == short_key)
+            found.find(|(_, _, recipe)| short(recipe.key) == short_key)
         })
     }
 

@@ -5,6 +5,7 @@
 //! has one strike for each such file that names it.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io::{Seek, SeekFrom, Write},
     path::PathBuf,
@@ -68,7 +69,13 @@ impl Crumbs {
     }
 
     pub fn strikes(&self, id: Id) -> u32 {
-        if self.any_strikes { self.strikes.lock().iter().filter(|strike| strike.id == id).count() as u32 } else { 0 }
+        if !self.any_strikes {
+            return 0;
+        }
+        let strikes = self.strikes.lock();
+        // Two threads in the same call are still one crash.
+        let crashes = strikes.iter().filter(|strike| strike.id == id).map(|strike| &strike.file);
+        crashes.collect::<BTreeSet<_>>().len() as u32
     }
 
     pub fn acquit(&self, id: Id) {
@@ -107,8 +114,7 @@ fn read_crash(folder: &Folder, nonce: u64) -> Option<Vec<Strike>> {
     let mut strikes = Vec::new();
     for (slot, bytes) in bytes.as_chunks::<{ size_of::<Slot>() }>().0.iter().enumerate() {
         let id = Id(*bytes.last_chunk()?);
-        // Two threads in the same call are still one crash.
-        if bytes.starts_with(&check(id).to_le_bytes()) && strikes.iter().all(|strike: &Strike| strike.id != id) {
+        if bytes.starts_with(&check(id).to_le_bytes()) {
             strikes.push(Strike { id, file: file.clone(), slot });
         }
     }

@@ -34,6 +34,14 @@ pub enum StoreError {
         /// The file.
         path: PathBuf,
     },
+    /// A file to import is not what it should be, or is past the limits. Nothing of it was stored.
+    #[error("{} is refused: {reason}", path.display())]
+    Refused {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// A record is past the store's limits, and was not stored.
     #[error("a {kind} record of {bytes} bytes with {references} references is too large to store")]
     TooLarge {

@@ -118,6 +118,11 @@ impl Folder {
         self.marker().exists()
     }
 
+    /// Whether it is a cache folder that no newer release has taken over since it was opened.
+    pub fn is_ours(&self) -> bool {
+        self.is_marked() && self.check_format().is_ok()
+    }
+
     /// Makes the folder if need be, and marks it with our format.
     pub fn mark(&self) -> Result<()> {
         self.check_format()?;
@@ -125,6 +130,11 @@ impl Folder {
         File::create(self.marker()).context("write to", &self.0)?;
         sync_parent(&self.0);
         Ok(())
+    }
+
+    /// The folder of all that can be rebuilt from the packs.
+    pub fn index(&self) -> PathBuf {
+        self.0.join(Loose::Table.folder_and_suffix().0)
     }
 
     pub fn pack(&self, name: &PackName) -> PathBuf {
@@ -189,6 +199,12 @@ impl Draft {
         fs::rename(&self.path, path).context("create", path)?;
         (self.path, self.published) = (path.to_owned(), true);
         Ok(())
+    }
+
+    /// Publishes it so that after a loss of power it is either whole or absent.
+    pub fn publish_durably(&mut self, path: &Path) -> Result<()> {
+        self.file.sync_data().context("sync", path)?;
+        self.publish(path).map(|()| self.sync_name())
     }
 
     /// Makes the published name last through a loss of power.

@@ -7,36 +7,42 @@ mod catalog;
 mod crumbs;
 mod error;
 mod folder;
+mod index;
+mod keeper;
+mod merge;
 mod order;
 mod pack;
 mod record;
+mod service;
 mod shared;
+mod tools;
+mod upkeep;
 mod varint;
 mod writer;
 
 #[cfg(test)]
 mod tests;
 
-use std::{
-    path::Path,
-    sync::Arc,
-    thread::{self, JoinHandle},
-};
+use std::{io, path::Path, sync::Arc, time::Duration};
 
-use crossbeam::channel::{self, Sender};
+use crossbeam::channel;
 
-pub use self::error::StoreError;
 use self::{
     crumbs::Crumbs,
     error::{Context, Result},
     folder::Folder,
     record::{MAX_PAYLOAD, MAX_REFS, Tier, short},
+    service::Service,
     shared::{Put, Shared},
     writer::{Flush, Inbox, Writer},
 };
 pub(crate) use self::{
     crumbs::Guard,
     record::{Kind, Owner, Record},
+};
+pub use self::{
+    error::StoreError,
+    tools::{Collected, Damage, KindStats, Stats, Transferred, Verification, export, gc, import, stats, verify},
 };
 use crate::model::Id;
 
@@ -48,7 +54,9 @@ pub(crate) struct Store {
     shared: Arc<Shared>,
     inbox: Arc<Inbox>,
     crumbs: Crumbs,
-    writer: Option<(Sender<Flush>, JoinHandle<()>)>,
+    // They stop in this order.
+    writer: Service<Flush>,
+    _keeper: Service<()>,
 }
 
 impl Store {
@@ -61,11 +69,12 @@ impl Store {
         let path = path.as_ref();
         let shared = Arc::new(Shared::open(Folder::open(path)?, Arc::new(on_problem)));
         let inbox = Arc::<Inbox>::default();
-        let (flush, flushes) = channel::unbounded();
-        let writer = Writer::new(shared.clone(), inbox.clone());
-        let thread = thread::Builder::new().name("vkiln-writer".into()).spawn(move || writer.run(&flushes));
-        let writer = Some((flush, thread.context("start a thread for", path)?));
-        Ok(Self { crumbs: Crumbs::open(&shared.folder), shared, inbox, writer })
+        let (writer, kept) = (Writer::new(shared.clone(), inbox.clone()), shared.clone());
+        let writer = Service::start("vkiln-writer", Duration::MAX, move |flushes| writer.run(flushes));
+        // sled can hang for ever as it closes on a disk that has just filled.
+        let keeper = Service::start("vkiln-keeper", Duration::from_secs(3), move |closing| keeper::run(&kept, closing));
+        let (writer, _keeper) = writer.and_then(|writer| Ok((writer, keeper?))).context("start a thread for", path)?;
+        Ok(Self { crumbs: Crumbs::open(&shared.folder), shared, inbox, writer, _keeper })
     }
 
     /// Queues a record for the writer thread, which drops it if it is already stored. Reads see it at once.
@@ -82,6 +91,12 @@ impl Store {
         if let Some(put) = self.shared.pending.insert(Put { record, owner }) {
             self.inbox.puts.push(put);
         }
+    }
+
+    /// Puts a guest record, and waits for the writer if it has fallen far behind.
+    pub fn put_in_bulk(&self, record: Record) -> Result<()> {
+        self.put(record, None);
+        if self.shared.pending.bytes() > 16 << 20 { self.flush() } else { Ok(()) }
     }
 
     /// A record under `key`, with its bytes verified.
@@ -116,11 +131,11 @@ impl Store {
         self.shared.catalog().recipe_count()
     }
 
-    /// Up to `count` recipes that are likely to be wanted soon after this one.
+    /// Up to `count` recipes that followed this one when it was last used or, while the index is shut, first used.
+    /// It may read the disk, so it is for a worker to call.
     pub fn recipes_after(&self, key: Id, count: usize) -> Vec<Record> {
-        let catalog = self.shared.catalog();
-        let Some((pack, frame, _)) = catalog.locate_recipe(short(key)) else { return Vec::new() };
-        order::first_use(catalog.clone(), pack, frame.range().end).take(count).collect()
+        let (catalog, index) = (self.shared.catalog(), self.shared.index.read().clone());
+        order::after(catalog, index.as_deref(), short(key), count)
     }
 
     /// Notes that the game used a recipe. Only the first call for each counts.
@@ -134,9 +149,8 @@ impl Store {
     /// The folder cannot be written. The records stay in memory, and are written when it can.
     pub fn flush(&self) -> Result<()> {
         let (reply, outcome) = channel::bounded(1);
-        let asked = self.writer.as_ref().and_then(|(flush, _)| flush.send(reply).ok());
-        asked.and_then(|()| outcome.recv().ok()).unwrap_or_else(|| {
-            Err(std::io::Error::other("the writer thread has panicked")).context("write to", self.shared.folder.path())
+        self.writer.send(reply).and_then(|()| outcome.recv().ok()).unwrap_or_else(|| {
+            Err(io::Error::other("the writer thread has panicked")).context("write to", self.shared.folder.path())
         })
     }
 
@@ -153,14 +167,5 @@ impl Store {
     /// Forgets the strikes of `id`.
     pub fn acquit(&self, id: Id) {
         self.crumbs.acquit(id);
-    }
-}
-
-impl Drop for Store {
-    fn drop(&mut self) {
-        if let Some((flush, thread)) = self.writer.take() {
-            drop(flush);
-            let _ = thread.join();
-        }
     }
 }

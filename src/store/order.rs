@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     catalog::{Catalog, any_holds},
+    index::Index,
     pack::Pack,
     record::{Kind, Record, Tier, short},
 };
@@ -59,4 +60,18 @@ pub(super) fn warm_up(catalog: Arc<Catalog>, capacity: usize) -> impl Iterator<I
         let used = recent.by_ref().filter(|&key| given.insert(key)).find_map(|key| catalog.locate_recipe(key));
         used.map(|(_, _, recipe)| recipe).or_else(|| rest.find(|recipe| !given.contains(&short(recipe.key))))
     })
+}
+
+/// Up to `count` recipes that followed one in its latest run if the index knows, or else in its first.
+pub(super) fn after(catalog: Arc<Catalog>, index: Option<&Index>, short_key: u64, count: usize) -> Vec<Record> {
+    // Links from different runs can form a loop.
+    let mut seen = FxHashSet::from_iter([short_key]);
+    let chain = std::iter::successors(Some(short_key), |&key| index?.successor(key).filter(|&next| seen.insert(next)));
+    let latest: Vec<_> = chain.skip(1).take(count).filter_map(|key| Some(catalog.locate_recipe(key)?.2)).collect();
+    match catalog.locate_recipe(short_key) {
+        Some((pack, frame, _)) if latest.is_empty() => {
+            first_use(catalog.clone(), pack, frame.range().end).take(count).collect()
+        }
+        _ => latest,
+    }
 }

@@ -14,6 +14,7 @@ use super::{
     catalog::Catalog,
     error::Reporter,
     folder::{Folder, OwnerTag},
+    index::Index,
     record::{Kind, Record},
 };
 use crate::model::Id;
@@ -22,6 +23,8 @@ pub(super) struct Shared {
     pub folder: Folder,
     pub report: Reporter,
     pub pending: Pending,
+    /// Empty until the keeper has opened it, and for good if it cannot.
+    pub index: RwLock<Option<Arc<Index>>>,
     catalog: RwLock<Arc<Catalog>>,
 }
 
@@ -29,7 +32,13 @@ impl Shared {
     pub fn open(folder: Folder, report: Reporter) -> Self {
         let mut catalog = Catalog::default();
         catalog.discover(&folder, &report);
-        Self { folder, report, pending: Pending::default(), catalog: RwLock::new(Arc::new(catalog)) }
+        Self {
+            folder,
+            report,
+            pending: Pending::default(),
+            index: RwLock::default(),
+            catalog: RwLock::new(Arc::new(catalog)),
+        }
     }
 
     pub fn catalog(&self) -> Arc<Catalog> {

@@ -5,8 +5,9 @@
 //! round tries again.
 
 use std::{
-    collections::VecDeque,
+    collections::{VecDeque, hash_map::Entry},
     fs::File,
+    io::Write,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -55,6 +56,8 @@ struct OpenPack {
     /// Records that are in the builder, and not yet in the catalog.
     unpublished: Vec<Arc<Put>>,
     synced: usize,
+    /// A sync has failed. The system may have dropped those pages, and would not say so again.
+    suspect: bool,
 }
 
 impl OpenPack {
@@ -64,7 +67,7 @@ impl OpenPack {
         let (mut file, mut builder) = (shared.folder.draft()?, Builder::new());
         builder.drain(&file.file).context("write to", shared.folder.path())?;
         file.publish(&shared.folder.pack(&name))?;
-        Ok(Self { name, file, builder, unpublished: Vec::new(), synced: 0 })
+        Ok(Self { name, file, builder, unpublished: Vec::new(), synced: 0, suspect: false })
     }
 
     /// Writes what is in the builder, and lets readers see it.
@@ -91,7 +94,7 @@ impl OpenPack {
     fn sync(&mut self) -> Result<()> {
         let written = self.builder.len() - self.builder.unwritten();
         if self.synced < written {
-            self.file.file.sync_data().context("sync", self.file.path())?;
+            self.file.file.sync_data().inspect_err(|_| self.suspect = true).context("sync", self.file.path())?;
             if std::mem::replace(&mut self.synced, written) == 0 {
                 self.file.sync_name();
             }
@@ -115,13 +118,15 @@ pub(super) struct Writer {
     logged: FxHashSet<u64>,
     /// Whether the packs of other processes, which ours may refer to, are known to be on the disk.
     others_synced: bool,
+    /// Whether packs may be missing from the folder that the catalog has.
+    restoring: bool,
     failing: bool,
 }
 
 impl Writer {
     pub fn new(shared: Arc<Shared>, inbox: Arc<Inbox>) -> Self {
         let (queues, open, logged) = Default::default();
-        Self { shared, inbox, queues, open, logged, others_synced: false, failing: false }
+        Self { shared, inbox, queues, open, logged, others_synced: false, restoring: false, failing: false }
     }
 
     /// Runs until `flushes` is closed.
@@ -213,20 +218,22 @@ impl Writer {
         if self.failing {
             // A drive may have been mounted, with a store of its own on it.
             folder.check_format()?;
-            shared.update(|catalog| catalog.discover(folder, &(Arc::new(drop) as _)));
+            shared.update(|catalog| catalog.discover(folder, &shared.report));
             self.others_synced = false;
         }
-        let vanished: Vec<_> =
-            self.open.iter().filter(|(_, it)| !it.file.path().exists()).map(|(&key, _)| key).collect();
-        if vanished.is_empty() && folder.is_marked() {
-            return Ok(());
+        let lost = self.open.values().filter(|pack| pack.suspect || !pack.file.path().exists());
+        let lost: Vec<_> = lost.map(|pack| pack.name).collect();
+        self.restoring |= !lost.is_empty() || !folder.is_marked();
+        if self.restoring {
+            folder.mark()?;
+            for pack in shared.catalog().all().filter(|pack| lost.contains(&pack.name) || !pack.path().exists()) {
+                let mut file = folder.draft()?;
+                file.file.write_all(pack.bytes()).context("write", &pack.path())?;
+                file.publish_durably(&pack.path())?;
+            }
+            lost.iter().for_each(|name| self.abandon(&(name.tier, name.owner)));
+            self.restoring = false;
         }
-        folder.mark()?;
-        for pack in shared.catalog().all().filter(|pack| !pack.path().exists()) {
-            folder.replace(&pack.path(), pack.bytes())?;
-        }
-        vanished.iter().for_each(|key| self.abandon(key));
-        self.others_synced = false;
         Ok(())
     }
 
@@ -264,10 +271,8 @@ impl Writer {
                 self.open.remove(&key);
             }
             let pack = match self.open.entry(key) {
-                std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
-                std::collections::hash_map::Entry::Vacant(entry) => {
-                    entry.insert(OpenPack::create(shared, tier, put.owner)?)
-                }
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => entry.insert(OpenPack::create(shared, tier, put.owner)?),
             };
             pack.builder.add(&put.record);
             pack.unpublished.extend(queue.pop_front());

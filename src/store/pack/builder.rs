@@ -20,6 +20,9 @@ pub(in crate::store) struct Builder {
 }
 
 impl Builder {
+    /// The kinds that get dictionaries.
+    pub const TRAINED: [Kind; 4] = super::compress::TRAINED;
+
     pub fn new() -> Self {
         Self {
             unwritten: HEADER.to_vec(),

@@ -14,7 +14,7 @@ use crate::{
 
 /// The kinds that are compressed with dictionaries. Driver data is left plain: NVIDIA's shrinks by only a fifth, and
 /// expanding RADV's would add a sixth to a warm start.
-const TRAINED: [Kind; 4] = [Kind::Code, Kind::Part, Kind::Spirv, Kind::Translation];
+pub(super) const TRAINED: [Kind; 4] = [Kind::Code, Kind::Part, Kind::Spirv, Kind::Translation];
 
 /// A pack that is written as a game runs trains anew after this many records of a kind.
 const TRAINING_POINTS: [usize; 5] = [48, 192, 640, 2048, 8192];
@@ -28,7 +28,7 @@ const LARGEST_SAMPLE: usize = 32 << 10;
 const SMALLEST_PAYLOAD: usize = 64;
 
 fn dictionary_key(kind: Kind, generation: u8) -> Id {
-    Id::of_bytes(&[kind as u8, generation])
+    Id((kind as u128 | u128::from(generation) << 8).to_le_bytes())
 }
 
 fn class(kind: Kind) -> Option<usize> {

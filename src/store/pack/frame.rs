@@ -122,6 +122,12 @@ impl<'a> Frame<'a> {
         !self.is_long() || self.passes_check()
     }
 
+    /// The kind of its record, or for a dictionary the kind that it compresses.
+    pub fn served_kind(&self) -> Kind {
+        let served = self.body.first().filter(|_| self.tag.kind == Kind::Dictionary);
+        served.and_then(|&number| Kind::from_number(number)).unwrap_or(self.tag.kind)
+    }
+
     pub fn range(&self) -> Range<usize> {
         self.offset..self.offset + self.whole.len()
     }
@@ -137,4 +143,16 @@ pub(super) fn next(pack: &[u8], from: usize) -> Option<Frame<'_>> {
         }
     }
     None
+}
+
+/// Whether the bytes from `offset` on are the start of a frame, or the zeros that a loss of power can leave.
+pub(super) fn is_unfinished(pack: &[u8], offset: usize) -> bool {
+    let bytes = &pack[offset..];
+    match *bytes {
+        [tag, LONG, ..] if Tag::parse(tag).is_some() => {
+            bytes.len() < LONG_HEAD + 16 || matches!(Frame::parse(pack, offset), Err(Fault::Cut))
+        }
+        [tag, length, ..] if Tag::parse(tag).is_some() => bytes.len() < usize::from(length) + 6,
+        _ => bytes.len() == 1 || bytes.iter().all(|&byte| byte == 0),
+    }
 }

@@ -131,6 +131,12 @@ impl Pack {
         self.located(|locator| Some(locator.summary.end)) != self.bytes.len()
     }
 
+    /// Whether an interrupted write explains all that follows a last frame that ends at `end`.
+    pub fn may_end_at(&self, end: usize) -> bool {
+        end >= self.bytes.len()
+            || self.located(|locator| Some(locator.summary.end)) <= end && frame::is_unfinished(&self.bytes, end)
+    }
+
     pub fn note_use(&self) {
         if !self.was_used() {
             self.state.used.store(true, Relaxed);
@@ -194,7 +200,7 @@ impl Pack {
     }
 
     /// The first frame at `from` or after it.
-    pub fn next_frame(&self, from: usize) -> Option<Frame<'_>> {
+    fn next_frame(&self, from: usize) -> Option<Frame<'_>> {
         let from = from.max(HEADER.len());
         frame::next(&self.bytes, from).inspect(|frame| {
             if frame.offset != from {
@@ -209,7 +215,15 @@ impl Pack {
 
     /// Every readable record but the pack's dictionaries, in file order.
     pub fn records(&self) -> impl Iterator<Item = Record> {
-        self.frames(0).filter(|frame| frame.tag.kind != Kind::Dictionary).filter_map(|frame| self.read(&frame))
+        self.records_where(|kind| kind != Kind::Dictionary)
+    }
+
+    pub fn records_where(&self, wanted: fn(Kind) -> bool) -> impl Iterator<Item = Record> {
+        self.frames(0).filter(move |frame| wanted(frame.tag.kind)).filter_map(|frame| self.read(&frame))
+    }
+
+    pub fn key(&self, frame: &Frame<'_>) -> Option<Id> {
+        body::key(&self.bytes, frame)
     }
 
     /// The frames that may have a key that starts with `short_key`, in file order.

@@ -1,8 +1,20 @@
 //! Tests of the store through its own interface, on real folders.
 
 mod basics;
+mod damage;
+mod folders;
+mod growth;
+mod processes;
+mod sharing;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::Arc,
+    thread,
+};
 
 use parking_lot::Mutex;
 
@@ -66,4 +78,64 @@ fn assert_holds(store: &Store, numbers: impl IntoIterator<Item = u64>) {
 
 fn recipes(numbers: impl IntoIterator<Item = u64>) -> Vec<Record> {
     numbers.into_iter().map(recipe).collect()
+}
+
+/// Every file under `folder`, by its path from there.
+fn snapshot(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let name = PathBuf::from(entry.file_name());
+        match fs::read(entry.path()) {
+            Ok(bytes) => files.extend([(name, bytes)]),
+            Err(_) => files.extend(snapshot(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes))),
+        }
+    }
+    files
+}
+
+fn restore(files: &BTreeMap<PathBuf, Vec<u8>>) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (path, bytes) in files {
+        let path = folder.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    folder
+}
+
+fn pack_paths(folder: &Path, tier: Tier) -> Vec<PathBuf> {
+    let folder = Folder::open(folder).unwrap();
+    folder.packs(tier).iter().map(|name| folder.pack(name)).collect()
+}
+
+#[track_caller]
+fn assert_sound(folder: &Path) {
+    let found = verify(folder).unwrap();
+    assert!(found.damage.is_empty(), "{:?}", found.damage);
+}
+
+/// Waits for what a background thread will do. The limit only turns a hang into a failure.
+#[track_caller]
+fn eventually(mut done: impl FnMut() -> bool) {
+    assert!((0..6000).any(|_| done() || (thread::sleep(Duration::from_millis(10)), false).1), "it never happened");
+}
+
+/// Runs the calling test again in another process, behind `wrapper`, where [`child_job`] gives it these arguments.
+fn child(wrapper: &[&str], folder: &Path, number: u64) -> Command {
+    let mut line = wrapper.iter().map(PathBuf::from).chain([env::current_exe().unwrap()]);
+    let mut command = Command::new(line.next().unwrap());
+    command.args(line).args(["--exact", "--nocapture", thread::current().name().unwrap()]);
+    command.env("VKILN_TEST_FOLDER", folder).env("VKILN_TEST_NUMBER", number.to_string()).stdout(Stdio::piped());
+    command
+}
+
+fn child_job() -> Option<(PathBuf, u64)> {
+    Some((env::var_os("VKILN_TEST_FOLDER")?.into(), env::var("VKILN_TEST_NUMBER").unwrap().parse().unwrap()))
+}
+
+#[track_caller]
+fn assert_passes(child: std::process::Child) {
+    let output = child.wait_with_output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && text.contains("1 passed"), "{text}");
 }

@@ -1,5 +1,6 @@
 //! The subcommands, one to a file. Each has an `Args` whose `run` gives a [`Report`](crate::console::Report).
 
+mod folder;
 mod translate;
 
 use std::process::ExitCode;
@@ -12,12 +13,30 @@ use crate::console::Console;
 pub enum Command {
     /// Translate a shader file, or each distinct shader of a capture; needs no GPU
     Translate(translate::Args),
+    /// Say what a cache folder holds
+    Stats(folder::Folder),
+    /// Check every byte of a cache folder, changing nothing; the exit status is 1 if any is damaged
+    Verify(folder::Folder),
+    /// Make a cache folder as small as it can be, and clear away damage; keeps every recipe
+    Gc(folder::Folder),
+    /// Write the recipes and guest code of a cache folder to one portable file
+    Export(folder::export::Args),
+    /// Add the recipes and guest code of exported files to a cache folder
+    Import(folder::import::Args),
+    /// Join archives and cache folders, into a cache folder or one archive
+    Merge(folder::merge::Args),
 }
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<ExitCode> {
         match self {
             Self::Translate(args) => console.report(&args.run(console)?),
+            Self::Stats(cache) => console.report(&folder::stats::run(&cache)?),
+            Self::Verify(cache) => console.report(&folder::verify::run(&cache)?),
+            Self::Gc(cache) => console.report(&folder::gc::run(&cache)?),
+            Self::Export(args) => console.report(&args.run()?),
+            Self::Import(args) => console.report(&args.run()?),
+            Self::Merge(args) => console.report(&args.run()?),
         }
     }
 }
