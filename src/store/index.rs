@@ -79,10 +79,22 @@ pub(super) fn discard(folder: &Folder) {
     }
 }
 
+/// The short keys of a recipe and of the next, big-endian.
+type Link = [[u8; 8]; 2];
+
+fn bucket_of(key: [u8; 8]) -> [u8; 2] {
+    [key[0], key[1] & 0xc0]
+}
+
+fn links(bucket: &[u8]) -> &[Link] {
+    bucket.as_chunks().0.as_chunks().0
+}
+
 pub(super) struct Index {
-    /// A recipe's short key, to that of the next.
+    /// The top bits of a short key, to the [`Link`]s from such keys, in order. sled spends over 100 bytes and 10 µs on
+    /// an entry, so one for each recipe would make it larger than the packs.
     successors: sled::Db,
-    /// A usage pack's nonce, to how many of its uses are in `successors`.
+    /// A usage pack's nonce, to its length when it was indexed.
     indexed: sled::Tree,
     claim: Claim,
 }
@@ -113,25 +125,39 @@ impl Index {
                 self.indexed.remove(known)?;
             }
         }
+        let (mut fresh, mut progress) = (Vec::<Link>::new(), sled::Batch::default());
         for log in logs {
-            let start = self.indexed.get(name(log))?.and_then(number).unwrap_or(0);
-            let (mut uses, mut done) = (order::uses_in(log.clone()).skip(start as usize).peekable(), start);
-            while let Some((key, &next)) = uses.next().zip(uses.peek()).filter(|_| proceed()) {
-                if self.successor(key) != Some(next) {
-                    self.successors.insert(key.to_be_bytes(), &next.to_be_bytes())?;
-                }
-                done += 1;
-            }
-            if done > start {
-                self.indexed.insert(name(log), &done.to_be_bytes())?;
+            let length = (log.bytes().len() as u64).to_be_bytes();
+            if self.indexed.get(name(log))?.is_none_or(|indexed| indexed != length) {
+                let uses: Vec<_> = order::uses_in(log.clone()).map(u64::to_be_bytes).collect();
+                fresh.extend(uses.windows(2).map(|pair| [pair[0], pair[1]]));
+                progress.insert(&name(log), &length);
             }
         }
-        Ok(())
+        // The sorts are stable, so the latest link from each key comes first.
+        fresh.reverse();
+        fresh.sort_by_key(|link| u64::from_be_bytes(link[0]));
+        for fresh in fresh.chunk_by(|a, b| bucket_of(a[0]) == bucket_of(b[0])) {
+            if !proceed() {
+                return Ok(());
+            }
+            let bucket = bucket_of(fresh[0][0]);
+            let old = self.successors.get(bucket)?.unwrap_or_default();
+            let mut all = [fresh, links(&old)].concat();
+            all.sort_by_key(|link| u64::from_be_bytes(link[0]));
+            all.dedup_by_key(|link| link[0]);
+            if all != links(&old) {
+                self.successors.insert(bucket, all.as_flattened().as_flattened())?;
+            }
+        }
+        self.indexed.apply_batch(progress)
     }
 
     /// The short key of the recipe that was used after this one.
     pub fn successor(&self, short_key: u64) -> Option<u64> {
-        self.successors.get(short_key.to_be_bytes()).ok()?.and_then(number)
+        let key = short_key.to_be_bytes();
+        let bucket = self.successors.get(bucket_of(key)).ok()??;
+        links(&bucket).iter().find(|link| link[0] == key).map(|link| u64::from_be_bytes(link[1]))
     }
 
     /// Closes sled and seals its files. If anything fails they stay unsealed, and are not opened again.
@@ -147,8 +173,4 @@ impl Index {
         })?);
         folder.replace(&paths.seal, &checksum(&paths.sled)?).ok()
     }
-}
-
-fn number(bytes: sled::IVec) -> Option<u64> {
-    bytes.as_ref().try_into().ok().map(u64::from_be_bytes)
 }

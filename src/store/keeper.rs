@@ -18,7 +18,7 @@ const WORK: Duration = Duration::from_micros(500);
 const REST: Duration = Duration::from_micros(1500);
 
 /// What upkeep and the index may each add to a close.
-const CLOSING_TIME: Duration = Duration::from_millis(150);
+const CLOSING_TIME: Duration = Duration::from_millis(100);
 /// The most that is rewritten in one go during a close.
 const CLOSING_BYTES: usize = 256 << 10;
 

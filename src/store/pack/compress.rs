@@ -39,8 +39,8 @@ fn class(kind: Kind) -> Option<usize> {
 fn prepared(record: &Record) -> Option<Cow<'_, [u8]>> {
     match record.kind {
         _ if record.payload.len() < SMALLEST_PAYLOAD => None,
-        Kind::Spirv => spirv::pack(&record.payload).filter(|packed| packed.len() <= MAX_PAYLOAD).map(Cow::Owned),
-        Kind::Code | Kind::Part | Kind::Translation | Kind::Dictionary => Some(Cow::Borrowed(&record.payload)),
+        Kind::Code | Kind::Spirv => Some(Cow::Owned(spirv::pack(&record.payload))),
+        Kind::Part | Kind::Translation | Kind::Dictionary => Some(Cow::Borrowed(&record.payload)),
         Kind::Recipe | Kind::Segment | Kind::Placement | Kind::Uses => None,
     }
 }
@@ -151,7 +151,7 @@ pub(super) fn expand<'a>(kind: Kind, stored: &[u8], dictionary: impl Fn(u8) -> O
     thread_local!(static CONTEXT: RefCell<DCtx<'static>> = RefCell::default());
     let (&generation, frame) = stored.split_first()?;
     let dictionary = if generation == 0 { None } else { Some(dictionary(generation)?) };
-    let size = zstd_safe::get_frame_content_size(frame).ok()?.filter(|&size| size <= MAX_PAYLOAD as u64)?;
+    let size = zstd_safe::get_frame_content_size(frame).ok()?.filter(|&size| size <= MAX_PAYLOAD as u64 + 1)?;
     let mut bytes = Vec::with_capacity(size as usize);
     CONTEXT
         .with_borrow_mut(|context| match dictionary {
@@ -159,5 +159,5 @@ pub(super) fn expand<'a>(kind: Kind, stored: &[u8], dictionary: impl Fn(u8) -> O
             None => context.decompress(&mut bytes, frame),
         })
         .ok()?;
-    if kind == Kind::Spirv { spirv::unpack(&bytes) } else { Some(bytes) }
+    if matches!(kind, Kind::Code | Kind::Spirv) { spirv::unpack(&bytes) } else { Some(bytes) }
 }
