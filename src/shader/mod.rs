@@ -4,12 +4,15 @@
 //! Nothing here knows of Vulkan handles, threads or the disk.
 
 mod error;
+pub mod flow;
 mod interface;
+pub mod ir;
 mod options;
 mod question;
 mod reflect;
 mod resource;
 mod runtime;
+mod scratch;
 mod translator;
 
 pub use error::Error;

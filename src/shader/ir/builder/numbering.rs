@@ -1,0 +1,84 @@
+//! Value numbering: a pure instruction that equals one in scope is that one.
+//!
+//! Nothing is removed when an arm ends. An entry whose arm has ended is recognised when it is found, and replaced.
+
+use super::Builder;
+use crate::shader::ir::{Flags, Op, Type, Value};
+
+/// An open-addressed set of values, at most half full.
+#[derive(Debug, Default)]
+pub(super) struct Numbering {
+    slots: Vec<Slot>,
+    used: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Slot {
+    hash: u32,
+    value: Value,
+}
+
+impl Numbering {
+    const FIRST_SIZE: usize = 1024;
+
+    pub fn clear(&mut self) {
+        self.slots.clear();
+        self.used = 0;
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let size = (self.slots.len() * 4).max(Self::FIRST_SIZE);
+        let entries: Vec<Slot> = self.slots.drain(..).filter(|slot| slot.value != Value::NONE).collect();
+        self.slots.resize(size, Slot::default());
+        for entry in entries {
+            let mut at = entry.hash as usize & (size - 1);
+            while self.slots[at].value != Value::NONE {
+                at = (at + 1) & (size - 1);
+            }
+            self.slots[at] = entry;
+        }
+    }
+}
+
+#[inline]
+fn hash(op: Op, ty: Type, operands: &[Value], immediate: u64) -> u32 {
+    let mix = |state: u64, word: u64| (state.rotate_left(26) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let head = mix((op as u64) << 16 | ty.index() as u64, immediate);
+    let all = operands.iter().fold(head, |state, operand| mix(state, operand.0.into()));
+    (all >> 32 ^ all >> 48) as u32
+}
+
+impl Builder {
+    /// The equal instruction in scope, or else a new one.
+    #[inline]
+    pub(crate) fn numbered(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value], immediate: u64) -> Value {
+        let table = &mut self.tables.numbering;
+        if table.used * 2 >= table.slots.len() {
+            table.grow();
+        }
+        let (hash, mask) = (hash(op, ty, operands, immediate), table.slots.len() - 1);
+        let mut at = hash as usize & mask;
+        loop {
+            let slot = table.slots[at];
+            if slot.value == Value::NONE {
+                table.used += 1;
+                break;
+            }
+            if slot.hash == hash {
+                let inst = self.program.inst(slot.value);
+                if (inst.op, inst.flags, inst.ty, inst.immediate) == (op, flags, ty, immediate)
+                    && self.program.operands(slot.value).iter().eq(operands)
+                {
+                    if self.program.inst(inst.region).flags.contains(Flags::OPEN) {
+                        return slot.value;
+                    }
+                    break;
+                }
+            }
+            at = (at + 1) & mask;
+        }
+        table.slots[at] = Slot { hash, value: Value(self.program.bound() as u32) };
+        self.push(op, flags, ty, operands, immediate)
+    }
+}

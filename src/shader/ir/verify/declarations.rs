@@ -1,0 +1,118 @@
+//! The rules of types, variables and modes.
+
+use super::{Check, alike, is_float, is_integer, require};
+use crate::shader::{
+    Error, Stage,
+    ir::{Compound, Mode, Program, Storage, Type, Variable},
+};
+
+/// Bounds the recursion of everything that walks a type.
+const MAX_TYPE_DEPTH: u32 = 64;
+/// Bounds the time of everything that walks a type, whose members may share their types.
+const MAX_TYPE_SIZE: u32 = 1 << 16;
+
+impl Program {
+    pub(super) fn check_declarations(&self) -> Result<(), Error> {
+        // The depth of each compound type, and how many types it mentions in all.
+        let mut measures: Vec<(u32, u32)> = Vec::new();
+        for (at, compound) in self.arrays.compounds.iter().enumerate() {
+            let invalid = |rule| Error::InvalidIr(format!("in type t{at}, {compound:?}: {rule}"));
+            let (mut depth, mut size) = (1, 1u32);
+            for part in compound.parts() {
+                let known = if part.is_simple() { Some(&(0, 1)) } else { measures.get(part.compound_index()) };
+                let &(part_depth, part_size) = known.ok_or_else(|| invalid("a part is not a type of value"))?;
+                (depth, size) = (depth.max(part_depth + 1), size.saturating_add(part_size));
+            }
+            if depth > MAX_TYPE_DEPTH {
+                return Err(Error::Limit { what: "levels of nested types", limit: MAX_TYPE_DEPTH as usize });
+            } else if size > MAX_TYPE_SIZE {
+                return Err(Error::Limit { what: "members in one type", limit: MAX_TYPE_SIZE as usize });
+            }
+            measures.push((depth, size));
+            self.check_compound(compound).map_err(invalid)?;
+        }
+        for (value, _) in self.globals() {
+            if let Some(variable) = self.declaration(value) {
+                let invalid = |rule| Error::InvalidIr(format!("in `{}`: {rule}", self.line(value)));
+                self.check_variable(variable).map_err(invalid)?;
+            }
+        }
+        self.check_modes().map_err(|rule| Error::InvalidIr(rule.to_owned()))
+    }
+
+    fn check_compound(&self, compound: &Compound) -> Check {
+        match *compound {
+            Compound::Matrix { column, columns } => require(
+                is_float(column) && column.lanes() > 1 && (2..=4).contains(&columns),
+                "a matrix has 2 to 4 vectors of floats",
+            ),
+            Compound::Array { length: Some(length), .. } => {
+                let integer = is_integer(self.type_of(length)) && self.type_of(length).lanes() == 1;
+                let positive = self.inst(length).is_global() && self.constant_bits(length) != Some(0);
+                require(integer && positive, "a length is a positive constant")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_variable(&self, variable: &Variable) -> Check {
+        let Variable { storage, ty, .. } = *variable;
+        require(self.is_defined(ty) && storage != Storage::Texel, "a variable cannot have that type or storage")?;
+        require(
+            variable.binding.is_some() == storage.is_descriptor(),
+            "a descriptor, and nothing else, has a binding",
+        )?;
+        let single = if storage.is_descriptor() { self.element_or_self(ty) } else { ty };
+        let is_block = matches!(self.compound(single), Some(Compound::Struct { block: true, .. }));
+        match storage {
+            Storage::Handle => require(self.is_handle(single), "a handle is an image, a sampler or both")?,
+            Storage::Uniform | Storage::Buffer | Storage::Push => require(is_block, "a buffer's type is a block")?,
+            _ => require(self.is_data(ty), "it must hold plain data")?,
+        }
+        require(storage != Storage::Shared || self.stage == Stage::Compute, "only a compute stage has shared memory")?;
+        if matches!(storage, Storage::Input | Storage::Output)
+            && !matches!(self.compound(self.element_or_self(ty)), Some(Compound::Struct { .. }))
+        {
+            require(
+                variable.location().is_some() != variable.built_in().is_some(),
+                "it needs a location or a built-in",
+            )?;
+        }
+        variable.initializer.map_or(Ok(()), |initializer| {
+            require(
+                matches!(storage, Storage::Private | Storage::Output),
+                "only private variables and outputs have initializers",
+            )?;
+            let inst = self.inst(initializer);
+            require(inst.is_global() && inst.ty == ty, "its initializer is not a constant of its type")
+        })
+    }
+
+    fn check_modes(&self) -> Check {
+        let size =
+            self.modes().iter().find_map(|mode| if let Mode::LocalSize(size) = mode { Some(size) } else { None });
+        require(
+            size.is_some() == (self.stage == Stage::Compute),
+            "a compute stage, and no other, needs `Mode::LocalSize`",
+        )?;
+        let fits = |&axis| self.inst(axis).is_global() && alike(self.type_of(axis), Type::U32);
+        require(size.is_none_or(|size| size.iter().all(fits)), "a workgroup's size is three 32-bit constants")
+    }
+
+    pub(super) fn is_defined(&self, ty: Type) -> bool {
+        ty.is_simple() || self.compound(ty).is_some()
+    }
+
+    pub(super) fn is_handle(&self, ty: Type) -> bool {
+        matches!(self.compound(ty), Some(Compound::Image(_) | Compound::Combined(_) | Compound::Sampler))
+    }
+
+    /// Whether `ty` has a known size, and no handle in it.
+    pub(super) fn is_data(&self, ty: Type) -> bool {
+        match self.compound(ty) {
+            None => ty.is_simple(),
+            Some(Compound::Array { length: None, .. }) => false,
+            Some(compound) => !self.is_handle(ty) && compound.parts().all(|part| self.is_data(part)),
+        }
+    }
+}
