@@ -103,12 +103,14 @@ pub enum Source {
         /// Bytes from one handle to the next.
         stride: u16,
     },
-    /// The texture that the bitwise OR of two words names.
+    /// The texture that the handle `image | sampler << sampler_shift` names.
     SplitHandle {
         /// The word that names the image.
         image: Place,
         /// The word that names the sampler.
         sampler: Place,
+        /// How far that word is shifted left.
+        sampler_shift: u8,
     },
     /// Guest memory from the 64-bit address at a place. Bind from that address rounded down to
     /// [`Options::storage_alignment`](super::Options::storage_alignment); the module adds the remainder.
