@@ -2,11 +2,13 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::Error;
+
 /// A 128-bit hash of an explicit little-endian encoding.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Id(pub [u8; 16]);
 
 impl Id {
@@ -15,9 +17,13 @@ impl Id {
         Self(xxh3_128(bytes).to_le_bytes())
     }
 
-    /// The identity of a value's [`encode`]d form.
+    /// The identity of a value's postcard form.
     pub fn of(value: &(impl Serialize + ?Sized)) -> Self {
         Self::of_bytes(&encode(value))
+    }
+
+    pub(crate) fn of_pair(first: Self, second: Self) -> Self {
+        Self::of_bytes([first.0, second.0].as_flattened())
     }
 }
 
@@ -50,4 +56,9 @@ impl std::str::FromStr for Id {
 /// The bytes that stand for `value` on disk and in hashes: its postcard form.
 pub fn encode(value: &(impl Serialize + ?Sized)) -> Vec<u8> {
     postcard::to_extend(value, Vec::with_capacity(256)).expect("plain data of known length always encodes")
+}
+
+/// Reads what [`encode`] wrote. `what` names it in the error.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, Error> {
+    postcard::from_bytes(bytes).map_err(|cause| Error::Invalid(format!("a stored {what} does not decode: {cause}")))
 }

@@ -24,5 +24,10 @@ pub use resource::{DescriptorClass, Dimension, ImageShape, Resource, Source};
 pub use runtime::RuntimeData;
 pub use translator::{Code, Module, Translation, Translator};
 
+/// The translators that every cache has.
+pub fn built_in() -> Vec<std::sync::Arc<dyn Translator>> {
+    vec![std::sync::Arc::new(Spirv)]
+}
+
 /// The version of the built-in translators: a hash of this folder's source.
 pub const VERSION: &str = env!("VKILN_TRANSLATOR_HASH");

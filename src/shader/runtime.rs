@@ -20,6 +20,9 @@ pub struct RuntimeData {
 }
 
 impl RuntimeData {
+    /// Its size in bytes.
+    pub const SIZE: u32 = size_of::<Self>() as u32;
+
     /// The id of a boolean specialization constant, true by default, that guards the alpha test. A possible discard
     /// costs early depth tests, so the cache turns it off in the optimised pipelines of draws that have no test.
     pub const ALPHA_TEST_CONSTANT: u32 = 0x7fff_0000;

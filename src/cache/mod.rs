@@ -1,0 +1,43 @@
+//! The service: contexts, slots, jobs, warm-up, retirement and statistics.
+
+mod build;
+mod config;
+mod context;
+mod debug;
+mod draw;
+mod explain;
+mod family;
+mod interner;
+mod key;
+mod miss;
+mod pipelines;
+mod plan;
+mod recipes;
+mod residency;
+mod retirement;
+mod segments;
+mod service;
+mod shaders;
+mod shared;
+mod slot;
+mod speculation;
+mod stages;
+mod states;
+mod statistics;
+mod throttle;
+mod ticket;
+mod variant;
+mod warm;
+
+pub use config::Config;
+pub use context::{Context, Guest, Pipeline, Select};
+pub use miss::Miss;
+pub use plan::{Binding, Plan, Program};
+pub use service::PipelineCache;
+pub use shaders::Shader;
+use shared::Shared;
+pub use speculation::Hints;
+pub use states::{Interned, State};
+pub use statistics::Statistics;
+pub use ticket::{Requested, Ticket};
+pub use warm::Progress;

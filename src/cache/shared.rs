@@ -1,0 +1,207 @@
+//! The state that the cache, its contexts and its jobs share, and its life from opening to closing.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use dashmap::{DashMap, DashSet};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use rustc_hash::FxBuildHasher;
+
+use super::{
+    Config,
+    debug::ShaderFolders,
+    family::Family,
+    interner::Interner,
+    key::{Field, Key},
+    pipelines::{Object, PipelineKey, PipelineSlot},
+    plan::{ProgramEntry, ProgramKey},
+    recipes::{Answers, StoredProgram},
+    residency::Residency,
+    retirement::Retirement,
+    segments::Segments,
+    shaders::Shaders,
+    states::States,
+    statistics::{Counters, Problems},
+    warm::Warm,
+};
+use crate::{
+    model::{Error, Id, ProgramOptions},
+    shader::Translator,
+    store::Store,
+    vulkan::{Gpu, Layouts, Placeholders, RenderPasses},
+    workers::{Pool, Priority, Signal},
+};
+
+/// How often driver data is saved and memory is trimmed.
+const TIDY_EVERY: Duration = Duration::from_millis(100);
+
+pub(super) struct Shared {
+    pub config: Config,
+    pub gpu: Arc<Gpu>,
+    pub store: Option<Arc<Store>>,
+    pub counters: Arc<Counters>,
+    pub problems: Arc<Problems>,
+
+    pub shaders: Shaders,
+    pub states: States,
+    pub programs: Interner<ProgramKey, ProgramEntry>,
+    /// What most programs have, kept once.
+    pub no_options: Arc<ProgramOptions>,
+    pub stored_programs: DashMap<Id, Arc<StoredProgram>, FxBuildHasher>,
+    pub families: DashMap<Id, Arc<Family>, FxBuildHasher>,
+    pub slots: DashMap<PipelineKey, Arc<PipelineSlot>, FxBuildHasher>,
+    /// Draws that did not wait, and whose shaders a worker is translating.
+    pub translating: DashSet<(Key, Answers), FxBuildHasher>,
+    pub latest_miss: Mutex<Option<Key>>,
+
+    pub layouts: Layouts,
+    pub render_passes: RenderPasses,
+    pub placeholders: Placeholders,
+    pub segments: Segments,
+    pub residency: Residency,
+    pub retirement: Retirement<Object>,
+    pub warm: Warm,
+
+    pub pool: Pool,
+    /// Notified whenever a slot, a translation, the warm-up or the pool settles.
+    pub signal: Arc<Signal>,
+    /// Shared by compiles, and taken whole by one that is suspected of crashing the driver.
+    pub in_driver: RwLock<()>,
+    /// Why nothing more is built.
+    ended: OnceLock<Error>,
+    ending: Signal,
+    /// Shared by every call that may create a Vulkan object, and taken whole to destroy them.
+    calls: RwLock<()>,
+}
+
+impl Shared {
+    pub fn new(
+        gpu: Gpu,
+        config: Config,
+        translators: impl IntoIterator<Item = Arc<dyn Translator>>,
+    ) -> Result<Self, Error> {
+        let (gpu, counters, problems) = (Arc::new(gpu), Arc::<Counters>::default(), Arc::<Problems>::default());
+        let store = config.directory.as_ref().map(|directory| {
+            let problems = problems.clone();
+            Store::open(directory, move |cause| problems.report(Error::Storage(cause.to_string())))
+        });
+        let store = store.transpose().map_err(|cause| Error::Storage(cause.to_string()))?.map(Arc::new);
+        let folders = ShaderFolders {
+            dump: config.dump_shaders.clone(),
+            replace: config.replace_shaders.clone(),
+            problems: problems.clone(),
+        };
+        let (signal, budget) = (Arc::<Signal>::default(), config.budget_bytes());
+        Ok(Self {
+            shaders: Shaders::new(gpu.options.clone(), translators, store.clone(), counters.clone(), folders),
+            states: States::new(),
+            programs: Interner::new(Field::PROGRAM),
+            no_options: Arc::default(),
+            stored_programs: DashMap::default(),
+            families: DashMap::default(),
+            slots: DashMap::default(),
+            translating: DashSet::default(),
+            latest_miss: Mutex::default(),
+            layouts: Layouts::new(gpu.clone()),
+            render_passes: RenderPasses::new(gpu.clone()),
+            placeholders: Placeholders::new(gpu.clone()),
+            segments: Segments::new(gpu.clone(), store.clone(), problems.clone(), budget / 8),
+            residency: Residency::new(budget / 8 * 7),
+            retirement: Retirement::new(),
+            warm: Warm::default(),
+            pool: Pool::new(config.cores(), config.stack_bytes(), signal.clone()),
+            signal,
+            in_driver: RwLock::default(),
+            ended: OnceLock::new(),
+            ending: Signal::default(),
+            calls: RwLock::default(),
+            config,
+            gpu,
+            store,
+            counters,
+            problems,
+        })
+    }
+
+    pub fn check_running(&self) -> Result<(), Error> {
+        self.ended.get().map_or(Ok(()), |cause| Err(cause.clone()))
+    }
+
+    /// Keeps the cache from closing while the guard lives.
+    pub fn enter(&self) -> Result<RwLockReadGuard<'_, ()>, Error> {
+        let guard = self.calls.read_recursive();
+        self.check_running().map(|()| guard)
+    }
+
+    /// Stops all building, and wakes every waiter with `cause`.
+    pub fn end(&self, cause: Error) {
+        self.ended.get_or_init(|| cause);
+        self.signal.notify();
+        self.ending.notify();
+    }
+
+    /// Reports the error of background work. That the cache is closing is no news.
+    pub fn report(&self, error: Error) {
+        match error {
+            Error::Closed => {}
+            Error::DeviceLost => self.end(error),
+            error => self.problems.report(error),
+        }
+    }
+
+    pub fn spawn(self: &Arc<Self>, priority: Priority, job: impl FnOnce(&Arc<Self>) + Send + 'static) {
+        let shared = self.clone();
+        self.pool.spawn(priority, move || {
+            if let Ok(_call) = shared.enter() {
+                job(&shared);
+            }
+        });
+    }
+
+    /// Waits until `is_done`, and returns false if the deadline came first.
+    pub fn wait(&self, deadline: Option<Instant>, mut is_done: impl FnMut() -> bool) -> Result<bool, Error> {
+        let outcome =
+            self.signal.wait(deadline, || if is_done() { Some(Ok(())) } else { self.check_running().err().map(Err) });
+        outcome.transpose().map(|done| done.is_some())
+    }
+
+    /// Waits until `is_done`, and meanwhile runs queued jobs down to `least`: background workers yield to every other
+    /// process, and whoever waits for them wants no such courtesy.
+    pub fn help_until(&self, least: Priority, is_done: impl Fn() -> bool) {
+        while !is_done() && self.check_running().is_ok() {
+            if !self.pool.help(least) {
+                let _ = self.wait(Some(Instant::now() + Duration::from_millis(1)), &is_done);
+            }
+        }
+    }
+
+    /// The body of the thread that saves driver data and keeps the memory budget.
+    pub fn keep_tidy(&self) {
+        while self.ending.wait(Some(Instant::now() + TIDY_EVERY), || self.ended.get()).is_none() {
+            self.segments.save(false);
+            self.counters.driver_data_bytes.set(self.segments.trim());
+            self.evict(usize::MAX);
+        }
+    }
+
+    /// Saves what has been compiled and destroys every Vulkan object, even if contexts and tickets live on.
+    pub fn close(&self) {
+        self.pool.close();
+        let _no_calls = self.calls.write();
+        if self.ended.get() == Some(&Error::Closed) {
+            self.segments.save(true);
+        }
+        for slot in self.slots.iter() {
+            slot.slot.replace(|_| true, None);
+        }
+        self.slots.clear();
+        self.residency.clear();
+        drop(self.retirement.complete(u64::MAX));
+        self.segments.destroy();
+        self.layouts.destroy();
+        self.render_passes.destroy();
+        self.placeholders.destroy();
+    }
+}

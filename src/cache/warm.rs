@@ -1,0 +1,169 @@
+//! Warm-up: the stored recipes, built in the background in order of first use, within the memory budget.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
+    time::Instant,
+};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use super::{
+    Shared,
+    pipelines::{Effort, PipelineSlot},
+    throttle::Throttle,
+};
+use crate::{
+    model::{Error, Id},
+    store::{Record, Store},
+    workers::Priority,
+};
+
+/// Recipes that a loader takes at once: about a segment's worth, so that loaders seldom wait for the same one.
+const BATCH: usize = 16;
+/// Recipes that are loaded after one that a draw missed.
+const PREFETCH: usize = 32;
+/// Below what a recipe takes on average, as recipes share pipelines.
+const LEAST_RECIPE_BYTES: u64 = 16 << 10;
+
+/// How far the warm-up has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Recipes that have been dealt with, failures included.
+    pub done: usize,
+    /// Recipes that could not be built. [`PipelineCache::problems`](super::PipelineCache::problems) says why.
+    pub failed: usize,
+    /// Recipes whose pipelines were left out because the driver has crashed on them.
+    pub set_aside: usize,
+    /// Recipes in the store. The warm-up finishes short of this if it is cancelled or fills the memory budget.
+    pub total: usize,
+    /// Whether it is over.
+    pub finished: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Warm {
+    /// Made on a worker, as it may read the order of use.
+    recipes: Mutex<Option<Box<dyn Iterator<Item = Record> + Send>>>,
+    throttle: Mutex<Throttle>,
+    /// Jobs that are queued or running.
+    jobs: AtomicUsize,
+    total: AtomicUsize,
+    done: AtomicUsize,
+    failed: AtomicUsize,
+    set_aside: AtomicUsize,
+    stopped: AtomicBool,
+}
+
+impl Warm {
+    pub fn progress(&self) -> Progress {
+        let finished = self.jobs.load(Ordering::Acquire) == 0;
+        let count = |counter: &AtomicUsize| counter.load(Ordering::Relaxed);
+        let done = count(&self.done);
+        // The store's count may include a recipe twice.
+        let total = if finished && !self.stopped.load(Ordering::Relaxed) { done } else { count(&self.total) };
+        Progress { done, failed: count(&self.failed), set_aside: count(&self.set_aside), total, finished }
+    }
+
+    pub fn stop(&self) {
+        self.stopped.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Shared {
+    pub fn start_warming(self: &Arc<Self>) {
+        let Some(store) = &self.store else { return };
+        let total = store.recipe_count();
+        self.warm.total.store(total, Ordering::Relaxed);
+        if !self.config.warm {
+            self.warm.stop();
+        } else if total > 0 {
+            let loaders = self.warm.throttle.lock().start(self.config.cores());
+            (0..loaders).for_each(|_| self.spawn_warm(Self::load_batch));
+        }
+    }
+
+    fn spawn_warm(self: &Arc<Self>, job: impl FnOnce(&Arc<Self>, &Store) + Send + 'static) {
+        self.warm.jobs.fetch_add(1, Ordering::AcqRel);
+        self.spawn(Priority::Warm, move |shared| {
+            // An eighth of the budget is left for what the game meets first in this run.
+            if shared.counters.pipeline_bytes.get() > shared.residency.budget / 8 * 7 {
+                shared.warm.stop();
+            }
+            if let (Some(store), false) = (&shared.store, shared.warm.stopped.load(Ordering::Relaxed)) {
+                job(shared, store);
+            }
+            if shared.warm.jobs.fetch_sub(1, Ordering::AcqRel) == 1 {
+                *shared.warm.recipes.lock() = None;
+                shared.signal.notify();
+            }
+        });
+    }
+
+    /// One turn of a loader, which then queues its next behind the compiles that it asked for.
+    fn load_batch(self: &Arc<Self>, store: &Store) {
+        let capacity = usize::try_from(self.residency.budget / LEAST_RECIPE_BYTES).unwrap_or(usize::MAX);
+        let batch: Vec<_> = self
+            .warm
+            .recipes
+            .lock()
+            .get_or_insert_with(|| Box::new(store.recipes(capacity).fuse()))
+            .take(BATCH)
+            .collect();
+        let mut created = 0;
+        for recipe in &batch {
+            let outcome = self.load_recipe(store, recipe).and_then(|draw| {
+                created += usize::from(!draw.slot.is_ready());
+                Ok((self.obtain(&draw.slot, Effort::Load, Priority::Warm)?.is_none()).then_some(draw.slot))
+            });
+            match outcome {
+                Ok(Some(slot)) => self.spawn_warm(move |shared, _| shared.note_warmed(shared.compile_stored(&slot))),
+                outcome => self.note_warmed(outcome.map(drop)),
+            }
+        }
+        if batch.len() == BATCH {
+            let turns = self.warm.throttle.lock().after_batch(created, Instant::now());
+            (0..turns).for_each(|_| self.spawn_warm(Self::load_batch));
+        }
+    }
+
+    /// A driver that has no data for a pipeline has none for its libraries either. They follow when all else is done,
+    /// so that the same shaders in a new pair are still only a link.
+    fn compile_stored(self: &Arc<Self>, slot: &Arc<PipelineSlot>) -> Result<(), Error> {
+        let Some(object) = self.obtain(slot, Effort::Compile, Priority::Warm)? else {
+            self.warm.set_aside.fetch_add(1, Ordering::Relaxed);
+            return Ok(());
+        };
+        if let Some(family) = slot.family.as_ref().filter(|family| self.can_link(slot, family) && !object.is_linked())
+            && self.config.speculate
+        {
+            self.libraries(slot, family)?.iter().for_each(|library| self.enqueue(library, Priority::Optimize));
+        }
+        Ok(())
+    }
+
+    fn note_warmed(&self, outcome: Result<(), Error>) {
+        self.warm.done.fetch_add(1, Ordering::Relaxed);
+        if let Err(error) = outcome {
+            self.warm.failed.fetch_add(1, Ordering::Relaxed);
+            self.report(error);
+        }
+    }
+
+    /// After a draw has missed a stored recipe, loads those that followed it last time.
+    pub fn prefetch_after(self: &Arc<Self>, recipe: Id) {
+        self.spawn(Priority::Likely, move |shared| {
+            let Some(store) = &shared.store else { return };
+            for recipe in store.recipes_after(recipe, PREFETCH) {
+                // The draw that needs it will meet the same error, and can report it.
+                let _ = shared
+                    .load_recipe(store, &recipe)
+                    .and_then(|draw| shared.obtain(&draw.slot, Effort::Load, Priority::Likely));
+            }
+        });
+    }
+}
