@@ -3,7 +3,7 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
     time::Duration,
 };
@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::{Deserialize, Serialize};
+use vkiln::Config;
 
 /// The result of a command: one JSON object under `--json`, and otherwise text that ends in a newline.
 pub trait Report: Serialize + Display {
@@ -51,6 +52,15 @@ pub struct Console {
 }
 
 impl Console {
+    /// The settings of `--config`, or the defaults, with `cache` as the folder if it is given.
+    pub fn config(&self, cache: Option<&Path>) -> Result<Config> {
+        let mut config = self.config.as_ref().map(Config::load).transpose()?.unwrap_or_default();
+        if let Some(folder) = cache {
+            config.directory = Some(folder.into());
+        }
+        Ok(config)
+    }
+
     /// Prints `report` and gives the exit status that goes with it.
     pub fn report(&self, report: &impl Report) -> Result<ExitCode> {
         let text = if self.json { serde_json::to_string(report)? + "\n" } else { report.to_string() };

@@ -3,8 +3,11 @@
 mod capture;
 mod commands;
 mod console;
+mod counts;
 mod front_ends;
+mod gpu;
 mod offline;
+mod player;
 
 use std::process::ExitCode;
 

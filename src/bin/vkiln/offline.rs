@@ -8,6 +8,7 @@ use std::sync::{
 use anyhow::{Context, Result};
 use ash::vk;
 use rustc_hash::FxHashMap;
+use vkiln::Guest;
 use vkiln::shader::{
     Answer, Asker, Code, Error, GuestQuestion, Interface, Numeric, Options, Primitive, Question, Stage, StateQuestion,
 };

@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use ash::vk;
-use vkiln::shader::{Answer, GuestQuestion, Place, Stage, TextureType};
+use vkiln::{
+    Guest,
+    shader::{Answer, GuestQuestion, Place, Stage, TextureType},
+};
 
 use super::case::{Case, Table};
 
@@ -104,10 +107,15 @@ impl GuestState {
         matching(u32::MAX).or_else(|| matching(mask))
     }
 
-    /// The table whose first element holds `place`. A later element says nothing of where an index may reach.
-    fn table(&self, stage: Stage, place: Place) -> Option<&Table> {
-        let starts_here = |table: &&Table| place.offset.wrapping_sub(table.offset) < table.stride;
-        self.stages[stage as usize].tables.iter().filter(|table| table.bank == place.bank).find(starts_here)
+    /// The elements from `place` to the end of the table that holds it.
+    fn table(&self, stage: Stage, place: Place) -> Option<Table> {
+        let tables = || self.stages[stage as usize].tables.iter().filter(|table| table.bank == place.bank);
+        let index_in = |table: &Table| place.offset.checked_sub(table.offset)?.checked_div(table.stride);
+        let table = tables().find(|table| index_in(table).is_some_and(|index| index < table.count))?;
+        let skipped = index_in(table)?;
+        // Compilers fold a constant into the offset. For `a[i - 1]` that lands in the table before, whose end is too soon.
+        let is_last = tables().all(|other| other.offset <= table.offset || other.stride != table.stride);
+        (skipped == 0 || is_last).then_some(Table { offset: place.offset, count: table.count - skipped, ..*table })
     }
 
     /// The texture at `place`, or the first that is bound in the table that starts there.
@@ -118,8 +126,10 @@ impl GuestState {
             (1..usize::from(table.count)).find_map(|index| element(index * usize::from(table.stride)))
         })
     }
+}
 
-    pub fn answer(&self, stage: Stage, question: GuestQuestion) -> Answer {
+impl Guest for GuestState {
+    fn answer(&self, stage: Stage, question: GuestQuestion) -> Answer {
         match question {
             GuestQuestion::Texture(place) | GuestQuestion::Image(place) => {
                 self.header(stage, place).map(|texture| texture.kind).into()

@@ -9,8 +9,8 @@ mod reader;
 mod step;
 mod values;
 
-pub use case::{Case, Form, Sampler, Shader, Target, Texture, stage_name};
+pub use case::{Binding, Case, Form, Sampler, Shader, Target, Texture, stage_name};
 pub use format::Format;
 pub use guest::GuestState;
-pub use reader::{Line, Reader, Selection};
+pub use reader::{Reader, Selection};
 pub use step::{Draw, ExpectBuffer, ExpectImage, ExpectRect, Scalar, Step, Surface};

@@ -31,6 +31,12 @@ pub enum Step {
     ExpectBuffer(ExpectBuffer),
 }
 
+impl Step {
+    pub fn is_expectation(&self) -> bool {
+        matches!(self, Self::ExpectRect(_) | Self::ExpectImage(_) | Self::ExpectBuffer(_))
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Draw {

@@ -1,7 +1,10 @@
-//! The subcommands, one to a file. Each has an `Args` whose `run` gives a [`Report`](crate::console::Report).
+//! The subcommands, one to a file. Each has a `run` that gives a [`Report`](crate::console::Report).
 
 mod folder;
+mod gpus;
+mod play;
 mod translate;
+mod warm;
 
 use std::process::ExitCode;
 
@@ -11,6 +14,10 @@ use crate::console::Console;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Play a capture through the cache as an emulator would, and check its results
+    Play(play::Args),
+    /// Build every pipeline that a cache holds, without the guest
+    Warm(warm::Args),
     /// Translate a shader file, or each distinct shader of a capture; needs no GPU
     Translate(translate::Args),
     /// Say what a cache folder holds
@@ -25,11 +32,15 @@ pub enum Command {
     Import(folder::import::Args),
     /// Join archives and cache folders, into a cache folder or one archive
     Merge(folder::merge::Args),
+    /// List this machine's Vulkan devices
+    Gpus,
 }
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<ExitCode> {
         match self {
+            Self::Play(args) => console.report(&args.run(console)?),
+            Self::Warm(args) => console.report(&args.run(console)?),
             Self::Translate(args) => console.report(&args.run(console)?),
             Self::Stats(cache) => console.report(&folder::stats::run(&cache)?),
             Self::Verify(cache) => console.report(&folder::verify::run(&cache)?),
@@ -37,6 +48,7 @@ impl Command {
             Self::Export(args) => console.report(&args.run()?),
             Self::Import(args) => console.report(&args.run()?),
             Self::Merge(args) => console.report(&args.run()?),
+            Self::Gpus => console.report(&gpus::run()?),
         }
     }
 }
