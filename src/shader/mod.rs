@@ -3,11 +3,13 @@
 //! Translation is a pure function of the code, the [`Options`] and the answers to the [`Question`]s that it asks.
 //! Nothing here knows of Vulkan handles, threads or the disk.
 
+mod back;
 mod error;
 pub mod flow;
 mod interface;
 pub mod ir;
 mod options;
+mod pass;
 mod question;
 mod reflect;
 mod resource;

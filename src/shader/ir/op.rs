@@ -583,8 +583,8 @@ ops! {
         /** A barrier; see [`Program::barrier`](super::Program::barrier). */
         Barrier barrier, Custom, EFFECT.union(ACROSS);
 
-        /** An image with a sampler. */ Combine combine, Core(S::SampledImage), READS;
-        /** The image of a combined image and sampler. */ ImageOf image_of, Core(S::Image), READS;
+        /** An image with a sampler. */ Combine combine, Custom, READS;
+        /** The image of a combined image and sampler. */ ImageOf image_of, Custom, READS;
         /** A filtered texel; see [`Program::texel`](super::Program::texel). */ Sample sample, Custom, READS;
         /** One channel of four texels; see [`Program::texel`](super::Program::texel). */ Gather gather, Custom, READS;
         /** An unfiltered texel; see [`Program::texel`](super::Program::texel). */ Fetch fetch, Custom, READS;
@@ -597,7 +597,7 @@ ops! {
         /** The size of an image, at the level that a second operand names. */
         ImageSize image_size, Custom, READS, ImageQuery;
         /** The level that sampling at a coordinate would read, and the level of detail. */
-        ImageLod image_lod, Core(S::ImageQueryLod), DERIVES, ImageQuery;
+        ImageLod image_lod, Custom, DERIVES, ImageQuery;
 
         /** Combines a value across lanes; see [`Program::reduction`](super::Program::reduction). */
         Reduce reduce, Custom, ACROSS;

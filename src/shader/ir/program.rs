@@ -242,6 +242,40 @@ impl Program {
         (join.0 + 1..join.0 + 1 + slots).map(Value).filter(|&slot| self.inst(slot).op == Op::Phi)
     }
 
+    /// The `If`, `Loop` or `Switch` that an arm or a join belongs to.
+    #[inline]
+    pub fn construct_of(&self, part: Value) -> Value {
+        let inst = self.inst(part);
+        if matches!(inst.op, Op::Else | Op::Case | Op::End) { inst.region } else { part }
+    }
+
+    /// The cases of a `Switch`.
+    pub fn cases(&self, switch: Value) -> impl Iterator<Item = Value> {
+        let arms = std::iter::successors(Some(switch), |&arm| Some(self.inst(arm).next()));
+        arms.skip(1).take_while(|&arm| self.inst(arm).op == Op::Case)
+    }
+
+    /// The values that choose a `Case`.
+    pub fn literals(&self, case: Value) -> impl Iterator<Item = u32> {
+        self.operands(case).iter().map(|&literal| self.inst(literal).immediate as u32)
+    }
+
+    /// Whether `value` is an image access that takes its level from the neighbours in its quad.
+    pub fn takes_derivatives(&self, value: Value) -> bool {
+        let op = self.inst(value).op;
+        op == Op::ImageLod || (op == Op::Sample && self.texel(value).is_implicit())
+    }
+
+    /// One more than the largest [`Type::index`].
+    pub fn type_bound(&self) -> usize {
+        Type::of_compound(self.arrays.compounds.len()).index()
+    }
+
+    /// Whether `ty` is an image, a sampler or both.
+    pub fn is_handle(&self, ty: Type) -> bool {
+        matches!(self.compound(ty), Some(Compound::Image(_) | Compound::Combined(_) | Compound::Sampler))
+    }
+
     /// The bits of `value`, if it is a scalar constant that the pipeline cannot change.
     #[inline]
     pub fn constant_bits(&self, value: Value) -> Option<u64> {

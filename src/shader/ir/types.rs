@@ -240,6 +240,11 @@ pub struct Member {
 }
 
 impl Member {
+    /// Where it is in a buffer, if it has a place in one.
+    pub fn offset(&self) -> Option<u32> {
+        self.decorations.iter().find_map(|d| if let super::Decoration::Offset(at) = *d { Some(at) } else { None })
+    }
+
     /// A member of a buffer, `offset` bytes in.
     pub fn at(offset: u32, ty: Type) -> Self {
         Self { name: String::new(), ty, decorations: Decorations::from_iter([super::Decoration::Offset(offset)]) }

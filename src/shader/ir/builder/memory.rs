@@ -43,7 +43,8 @@ impl Builder {
         (inst.op == Op::Variable).then(|| &mut self.program.arrays.variables[inst.immediate as usize])
     }
 
-    /// The variable for a built-in, declared on first use. Integer inputs of a fragment stage are made flat.
+    /// The variable for a built-in, declared on first use. Integer inputs of a fragment stage are made flat, and the
+    /// position invariant, so that a linked pipeline and its optimised replacement draw the same depths.
     pub fn built_in(&mut self, storage: Storage, built_in: BuiltIn, ty: Type) -> Value {
         let is_it = |variable: &Variable| variable.storage == storage && variable.built_in() == Some(built_in);
         if let Some((known, _)) = self.globals().find(|&(value, _)| self.declaration(value).is_some_and(is_it)) {
@@ -54,6 +55,9 @@ impl Builder {
             && ty.scalar().is_some_and(|scalar| scalar.is_integer())
         {
             variable = variable.with(Decoration::Flat);
+        }
+        if (built_in, storage) == (BuiltIn::Position, Storage::Output) {
+            variable = variable.with(Decoration::Invariant);
         }
         self.variable(variable)
     }

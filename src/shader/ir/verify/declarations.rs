@@ -103,10 +103,6 @@ impl Program {
         ty.is_simple() || self.compound(ty).is_some()
     }
 
-    pub(super) fn is_handle(&self, ty: Type) -> bool {
-        matches!(self.compound(ty), Some(Compound::Image(_) | Compound::Combined(_) | Compound::Sampler))
-    }
-
     /// Whether `ty` has a known size, and no handle in it.
     pub(super) fn is_data(&self, ty: Type) -> bool {
         match self.compound(ty) {

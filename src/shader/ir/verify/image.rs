@@ -27,7 +27,9 @@ impl Program {
         let usable = match op {
             Op::Sample | Op::ImageLod => has_levels,
             Op::Gather => has_levels && image.extents() - usize::from(image.is_arrayed()) == 2,
-            Op::Combine => sampled && self.compound(of(1)) == Some(&Compound::Sampler),
+            Op::Combine => {
+                sampled && image.dimension != Dimension::Buffer && self.compound(of(1)) == Some(&Compound::Sampler)
+            }
             Op::Fetch => sampled && !image.is_cube(),
             Op::ImageRead => !sampled,
             Op::ImageWrite => storage,

@@ -84,10 +84,7 @@ impl Program {
             (Op::If, &[condition]) => require(of(condition) == Type::BOOL, "its condition must be one boolean"),
             (Op::Switch, &[selector]) => {
                 require(alike(of(selector), Type::U32), "its selector must be a 32-bit integer")?;
-                let cases = std::iter::successors(Some(inst.next()), |&case| Some(self.inst(case).next()));
-                let cases = cases.take_while(|&case| self.inst(case).op == Op::Case);
-                let mut literals: Vec<_> =
-                    cases.flat_map(|case| self.operands(case)).map(|&x| self.constant_bits(x)).collect();
+                let mut literals: Vec<u32> = self.cases(value).flat_map(|case| self.literals(case)).collect();
                 literals.sort_unstable();
                 require(literals.windows(2).all(|pair| pair[0] != pair[1]), "two cases have the same literal")
             }

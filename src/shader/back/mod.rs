@@ -1,0 +1,3 @@
+//! Back ends. They borrow a lowered program and never change it.
+
+mod spirv;

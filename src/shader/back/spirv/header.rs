@@ -1,0 +1,173 @@
+//! What comes before the declarations, and joining the sections into a module.
+
+use rspirv::spirv::{
+    AddressingModel, BuiltIn, Capability as C, Decoration, ExecutionMode as M, ExecutionModel, MAGIC_NUMBER,
+    MemoryModel, Op as S,
+};
+
+use super::{GLSL_STD, MAIN, Section, Writer, capabilities::extension, text};
+use crate::shader::{
+    Error, Features as F, Primitive, Stage,
+    ir::{Flags, Mode, Value},
+};
+
+/// SPIR-V's limit.
+const MAX_IDS: usize = 0x3f_ffff;
+
+impl Writer<'_> {
+    pub(super) fn assemble(mut self) -> Result<Vec<u32>, Error> {
+        let (model, capability) = match self.program.stage() {
+            Stage::Vertex => (ExecutionModel::Vertex, C::Shader),
+            Stage::TessControl => (ExecutionModel::TessellationControl, C::Tessellation),
+            Stage::TessEval => (ExecutionModel::TessellationEvaluation, C::Tessellation),
+            Stage::Geometry => (ExecutionModel::Geometry, C::Geometry),
+            Stage::Fragment => (ExecutionModel::Fragment, C::Shader),
+            Stage::Compute => (ExecutionModel::GLCompute, C::Shader),
+        };
+        self.need(C::Shader);
+        self.need(capability);
+        let modes = self.modes();
+        self.decorate_exact();
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+
+        let (out, minor) = (&*self.out, self.program.options().spirv_minor.clamp(3, 6));
+        let sections = [&modes, &out.names, &out.decorations, &out.globals, &out.code];
+        let length = 64 + 2 * out.capabilities.len() + out.interface.len();
+        let mut words = Vec::with_capacity(length + sections.iter().map(|section| section.words.len()).sum::<usize>());
+        words.extend([MAGIC_NUMBER, 1 << 16 | u32::from(minor) << 8, 0, self.bound, 0]);
+        let mut module = Section { words, overflowed: false };
+        let mut extensions = Vec::new();
+        for &capability in &out.capabilities {
+            module.put(S::Capability, [capability as u32]);
+            extensions.extend(extension(capability).filter(|&(_, core)| minor < core));
+        }
+        extensions.sort_unstable();
+        extensions.dedup();
+        for (name, _) in extensions {
+            module.put_list(S::Extension, [], text(name));
+        }
+        module.put_list(S::ExtInstImport, [GLSL_STD], text("GLSL.std.450"));
+        module.put(S::MemoryModel, [AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32]);
+        module.put_list(S::EntryPoint, [model as u32, MAIN], text("main").chain(out.interface.iter().copied()));
+        for section in sections {
+            module.words.extend_from_slice(&section.words);
+            module.overflowed |= section.overflowed;
+        }
+        if module.overflowed {
+            Err(Error::Limit { what: "words in one SPIR-V instruction", limit: Section::MAX_WORDS })
+        } else if self.bound as usize > MAX_IDS {
+            Err(Error::Limit { what: "SPIR-V ids", limit: MAX_IDS })
+        } else {
+            Ok(module.words)
+        }
+    }
+
+    fn decorate_exact(&mut self) {
+        let out = &mut *self.out;
+        for &id in &out.exact {
+            out.decorations.put(S::Decorate, [id, Decoration::NoContraction as u32]);
+        }
+    }
+
+    fn modes(&mut self) -> Section {
+        let (program, mut section) = (self.program, Section { words: Vec::with_capacity(32), overflowed: false });
+        if program.stage() == Stage::Fragment {
+            section.put(S::ExecutionMode, [MAIN, M::OriginUpperLeft as u32]);
+            let is_depth =
+                |(value, _)| program.declaration(value).is_some_and(|v| v.built_in() == Some(BuiltIn::FragDepth));
+            if !program.modes().contains(&Mode::DepthReplacing) && program.globals().any(is_depth) {
+                section.put(S::ExecutionMode, [MAIN, M::DepthReplacing as u32]);
+            }
+        }
+        for &mode in program.modes() {
+            if let Mode::LocalSize(size) = mode {
+                section.put_list(S::ExecutionMode, [MAIN, M::LocalSize as u32], self.local_size(size));
+            } else {
+                let (mode, literal) = self.mode(mode);
+                section.put_list(S::ExecutionMode, [MAIN, mode as u32], literal);
+            }
+        }
+        section
+    }
+
+    /// The default size. A specialized one goes in `WorkgroupSize`, which needs no feature, as `LocalSizeId` does.
+    fn local_size(&mut self, size: [Value; 3]) -> [u32; 3] {
+        let program = self.program;
+        if size.iter().any(|&axis| program.inst(axis).flags.contains(Flags::SPECIALIZED)) {
+            let (ty, id) = (self.type_id(program.type_of(size[0]).with_lanes(3)), self.fresh());
+            let lane = program.type_of(size[0]);
+            let axes = size.map(|axis| match program.constant_bits(axis) {
+                Some(bits) => self.constant(lane, bits),
+                None => self.id(axis),
+            });
+            self.out.globals.put_list(S::SpecConstantComposite, [ty, id], axes);
+            self.out.decorations.put(S::Decorate, [id, Decoration::BuiltIn as u32, BuiltIn::WorkgroupSize as u32]);
+        }
+        size.map(|axis| program.default_bits(axis).unwrap_or(1) as u32)
+    }
+
+    fn mode(&mut self, mode: Mode) -> (M, Option<u32>) {
+        let plain = match mode {
+            Mode::OutputVertices(count) => return (M::OutputVertices, Some(count)),
+            Mode::Invocations(count) => return (M::Invocations, Some(count)),
+            Mode::DenormPreserve(width) => {
+                let features = [F::KEEP_DENORMALS_16, F::KEEP_DENORMALS_32, F::KEEP_DENORMALS_64].map(Some);
+                return self.float_mode(M::DenormPreserve, C::DenormPreserve, features, width);
+            }
+            Mode::DenormFlushToZero(width) => {
+                let features = [None, Some(F::FLUSH_DENORMALS_32), None];
+                return self.float_mode(M::DenormFlushToZero, C::DenormFlushToZero, features, width);
+            }
+            Mode::SignedZeroInfNanPreserve(width) => {
+                let features = [F::PRESERVE_SPECIALS_16, F::PRESERVE_SPECIALS_32, F::PRESERVE_SPECIALS_64].map(Some);
+                return self.float_mode(M::SignedZeroInfNanPreserve, C::SignedZeroInfNanPreserve, features, width);
+            }
+            Mode::RoundingModeRte(width) => {
+                let features = [F::ROUND_TO_EVEN_16, F::ROUND_TO_EVEN_32, F::ROUND_TO_EVEN_64].map(Some);
+                return self.float_mode(M::RoundingModeRTE, C::RoundingModeRTE, features, width);
+            }
+            Mode::PostDepthCoverage => {
+                self.need(C::SampleMaskPostDepthCoverage);
+                M::PostDepthCoverage
+            }
+            Mode::Xfb => {
+                self.need(C::TransformFeedback);
+                M::Xfb
+            }
+            Mode::LocalSize(_) => M::LocalSize,
+            Mode::Input(Primitive::Points) => M::InputPoints,
+            Mode::Input(Primitive::Lines) => M::InputLines,
+            Mode::Input(Primitive::LinesAdjacency) => M::InputLinesAdjacency,
+            Mode::Input(Primitive::Triangles) | Mode::Triangles => M::Triangles,
+            Mode::Input(Primitive::TrianglesAdjacency) => M::InputTrianglesAdjacency,
+            Mode::Output(Primitive::Points) => M::OutputPoints,
+            Mode::Output(Primitive::Lines | Primitive::LinesAdjacency) => M::OutputLineStrip,
+            Mode::Output(Primitive::Triangles | Primitive::TrianglesAdjacency) => M::OutputTriangleStrip,
+            Mode::Isolines => M::Isolines,
+            Mode::Quads => M::Quads,
+            Mode::PointMode => M::PointMode,
+            Mode::SpacingEqual => M::SpacingEqual,
+            Mode::SpacingFractionalEven => M::SpacingFractionalEven,
+            Mode::SpacingFractionalOdd => M::SpacingFractionalOdd,
+            Mode::VertexOrderCw => M::VertexOrderCw,
+            Mode::VertexOrderCcw => M::VertexOrderCcw,
+            Mode::EarlyFragmentTests => M::EarlyFragmentTests,
+            Mode::DepthReplacing => M::DepthReplacing,
+            Mode::DepthGreater => M::DepthGreater,
+            Mode::DepthLess => M::DepthLess,
+            Mode::DepthUnchanged => M::DepthUnchanged,
+        };
+        (plain, None)
+    }
+
+    /// `features` are those for 16, 32 and 64 bits.
+    fn float_mode(&mut self, mode: M, capability: C, features: [Option<F>; 3], width: u8) -> (M, Option<u32>) {
+        self.need(capability);
+        if !self.has([16, 32, 64].iter().position(|&known| known == width).and_then(|at| features[at])) {
+            self.fail(Error::MissingFeature(format!("shader{mode:?}Float{width}")));
+        }
+        (mode, Some(width.into()))
+    }
+}
