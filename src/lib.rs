@@ -31,6 +31,8 @@
 //! [`shader`] is the translator, which also works alone, and [`store`] has the tools for cache folders.
 
 mod cache;
+#[cfg(feature = "fossilize")]
+pub mod fossilize;
 mod model;
 pub mod shader;
 pub mod store;

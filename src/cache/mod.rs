@@ -10,6 +10,8 @@ mod family;
 mod interner;
 mod key;
 mod miss;
+#[cfg(feature = "fossilize")]
+pub(crate) mod offline;
 mod pipelines;
 mod plan;
 mod recipes;

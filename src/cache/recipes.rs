@@ -5,16 +5,18 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use super::{
     Shared,
     draw::Draw,
     key::{Field, Key},
     plan::{Plan, Program},
-    shaders::{Reach, Shader},
+    shaders::{Reach, Shader, Shaders},
 };
 use crate::{
-    model::{Error, Id, ProgramRecipe, ShaderRecipe, decode, encode, ensure},
-    shader::{Answer, GuestQuestion, Question},
+    model::{Error, Id, ProgramOptions, ProgramRecipe, ShaderRecipe, decode, encode, ensure},
+    shader::{Answer, Code, GuestQuestion, Question},
     store::{Kind, Record, Store},
 };
 
@@ -37,6 +39,47 @@ pub(super) fn recorded(answers: &Answers, position: usize, question: GuestQuesti
     answers.get(position)?.iter().find(|(asked, _)| *asked == question).map(|&(_, answer)| answer)
 }
 
+pub(super) fn code_record(code: &Code) -> Record {
+    Record::content(Kind::Code, &[], encode(code))
+}
+
+/// The record of a target or of a group of state.
+pub(super) fn part_record(value: &impl Serialize) -> Record {
+    Record::content(Kind::Part, &[], encode(value))
+}
+
+pub(super) fn program_record(code: &[Id], shaders: Vec<ShaderRecipe>, options: ProgramOptions) -> Record {
+    Record::content(Kind::Part, code, encode(&ProgramRecipe { shaders, options }))
+}
+
+pub(super) fn recipe_record(parts: &[Id], alpha_test: bool) -> Record {
+    Record::content(Kind::Recipe, parts, vec![1; alpha_test.into()])
+}
+
+fn malformed(recipe: &Record) -> Error {
+    Error::Invalid(format!("recipe {} does not have the parts of its program", recipe.key))
+}
+
+/// A recipe's program, its other parts unless it is for compute, and whether its alpha test is on.
+pub(super) fn split(recipe: &Record) -> Result<(Id, Option<[Id; 5]>, bool), Error> {
+    let (&program, state) = recipe.refs.split_first().ok_or_else(|| malformed(recipe))?;
+    Ok((program, state.try_into().ok(), recipe.payload == [1]))
+}
+
+/// Names the shaders of a stored program, whose code is not read.
+pub(super) fn read_program(
+    store: &Store,
+    known: &Shaders,
+    key: Id,
+) -> Result<(Vec<Shader>, Answers, ProgramOptions), Error> {
+    let record = stored(store, Kind::Part, key)?;
+    let ProgramRecipe { shaders, options } = decode(&record.payload, "program")?;
+    ensure!(shaders.len() == record.refs.len(), "stored program {key} does not refer to its code");
+    let named =
+        shaders.iter().zip(&record.refs).map(|(it, &code)| known.named(code, &it.translator, it.stage).map(Shader));
+    Ok((named.collect::<Result<_, _>>()?, shaders.into_iter().map(|shader| shader.answers).collect(), options))
+}
+
 impl Shared {
     /// Stores the recipe of a draw with `key`, and notes its use. Returns the recipe's key.
     pub fn save_recipe(&self, store: &Store, key: Key, plan: &Plan) -> Id {
@@ -46,7 +89,7 @@ impl Shared {
             self.states.save(store, key);
             parts.extend(self.states.ids(key));
         }
-        let record = Record::content(Kind::Recipe, &parts, vec![1; key.get(Field::ALPHA_TEST) as usize]);
+        let record = recipe_record(&parts, key.get(Field::ALPHA_TEST) != 0);
         let recipe = record.key;
         store.put(record, None);
         store.touch(recipe);
@@ -66,8 +109,7 @@ impl Shared {
             let translator = self.shaders.translator_name(variant.shader).to_owned();
             shaders.push(ShaderRecipe { translator, stage: entry.stage, answers: answers.collect() });
         }
-        let record =
-            Record::content(Kind::Part, &code, encode(&ProgramRecipe { shaders, options: (*plan.options).clone() }));
+        let record = program_record(&code, shaders, (*plan.options).clone());
         let key = record.key;
         store.put(record, None);
         key
@@ -76,35 +118,24 @@ impl Shared {
     /// The draw of a stored recipe, which is checked like a host's. A question with no stored answer gets its
     /// likeliest, or fails this recipe until the game draws it.
     pub fn load_recipe(&self, store: &Store, recipe: &Record) -> Result<Draw, Error> {
-        let malformed = || Error::Invalid(format!("recipe {} does not have the parts of its program", recipe.key));
-        let (&program, state) = recipe.refs.split_first().ok_or_else(malformed)?;
+        let (program, state, alpha_test) = split(recipe)?;
         let stored = self.load_program(store, program)?;
-        let key = match (stored.program.is_compute, state.try_into()) {
+        let key = match (stored.program.is_compute, state) {
             (true, _) => Key::default(),
-            (false, Ok(ids)) => {
-                self.states.load(&self.gpu, store, ids)?.with(Field::ALPHA_TEST, (recipe.payload == [1]).into())
-            }
-            (false, Err(_)) => return Err(malformed()),
+            (false, Some(ids)) => self.states.load(&self.gpu, store, ids)?.with(Field::ALPHA_TEST, alpha_test.into()),
+            (false, None) => return Err(malformed(recipe)),
         };
         let guest = |position, _, question| recorded(&stored.answers, position, question);
         self.resolve(key.with(Field::PROGRAM, stored.program.index), &guest, Reach::Translate, false)?
-            .ok_or_else(malformed)
+            .ok_or_else(|| malformed(recipe))
     }
 
     fn load_program(&self, store: &Store, key: Id) -> Result<Arc<StoredProgram>, Error> {
         if let Some(known) = self.stored_programs.get(&key) {
             return Ok(known.clone());
         }
-        let record = stored(store, Kind::Part, key)?;
-        let ProgramRecipe { shaders, options } = decode(&record.payload, "program")?;
-        ensure!(shaders.len() == record.refs.len(), "stored program {key} does not refer to its code");
-        let named = shaders
-            .iter()
-            .zip(&record.refs)
-            .map(|(it, &code)| self.shaders.named(code, &it.translator, it.stage).map(Shader));
-        let (program, _) = self.program(&named.collect::<Result<Vec<_>, _>>()?, options)?;
-        let stored =
-            Arc::new(StoredProgram { program, answers: shaders.into_iter().map(|shader| shader.answers).collect() });
+        let (shaders, answers, options) = read_program(store, &self.shaders, key)?;
+        let stored = Arc::new(StoredProgram { program: self.program(&shaders, options)?.0, answers });
         self.stored_programs.insert(key, stored.clone());
         Ok(stored)
     }

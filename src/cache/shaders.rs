@@ -11,9 +11,9 @@ use super::{
     debug::ShaderFolders,
     interner::Interner,
     key::Field,
-    recipes::stored,
+    recipes::{code_record, stored},
     statistics::Counters,
-    variant::{Oracle, Variant, agrees, spirv_record, words_of},
+    variant::{Oracle, Origin, Variant, agrees, spirv_record, words_of},
 };
 use crate::{
     model::{Error, Id, decode, encode, ensure, within},
@@ -141,7 +141,7 @@ impl Shaders {
     pub fn save(&self, store: &Store, index: u32) {
         let entry = self.get(index);
         if let Some(code) = entry.code.get() {
-            entry.saved.call_once(|| store.put(Record::content(Kind::Code, &[], encode(code)), None));
+            entry.saved.call_once(|| store.put(code_record(code), None));
         }
     }
 
@@ -201,8 +201,9 @@ impl Shaders {
         let (variant, spirv) = made.inspect_err(|error| entry.known.write().failures.push((asked, error.clone())))?;
         self.counters.translated.add(1);
         if let Some(store) = &self.store {
-            let owner = Some(self.translators[entry.translator].1);
-            spirv.into_iter().chain([variant.record(self.key(entry))]).for_each(|record| store.put(record, owner));
+            let (translator, owner) = &self.translators[entry.translator];
+            let records = [variant.record(self.key(entry)), Origin::record(&**translator, &self.options)];
+            spirv.into_iter().chain(records).for_each(|record| store.put(record, Some(*owner)));
         } else {
             for (module, record) in variant.modules.iter().zip(spirv) {
                 module.words.get_or_init(|| words_of(&record.payload));

@@ -74,7 +74,7 @@ impl Surroundings<'_> {
         let mut earlier = modules(earlier).rev();
         Some(match question {
             StateQuestion::Attribute(location) => {
-                let attribute = self.vertex_input?.attributes.iter().find(|it| it.location == location.into());
+                let attribute = self.vertex_input?.attributes.iter().find(|it| it.location == u32::from(location));
                 attribute.map(|attribute| format::numeric(attribute.format)).into()
             }
             StateQuestion::ColorType(index) => {

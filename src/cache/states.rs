@@ -181,7 +181,7 @@ impl States {
     /// Stores the groups of `key`, each only once.
     pub fn save(&self, store: &Store, key: Key) {
         fn save<T: Group>(item: &Item<T>, store: &Store) {
-            item.saved.call_once(|| store.put(Record::content(Kind::Part, &[], encode(&item.value)), None));
+            item.saved.call_once(|| store.put(super::recipes::part_record(&item.value), None));
         }
         save(self.item::<Target>(key), store);
         save(self.item::<VertexInput>(key), store);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     model::{Error, Id, decode, encode, ensure},
-    shader::{Answer, Interface, Question, Stage, Translation},
+    shader::{Answer, Interface, Options, Question, Stage, Translation, Translator},
     store::{Kind, Record},
 };
 
@@ -51,6 +51,27 @@ pub(crate) struct VariantModule {
     /// The driver's name for the SPIR-V, once it is known.
     #[serde(skip)]
     pub identifier: OnceLock<Vec<u8>>,
+}
+
+/// What the translations beside it were made by and for, so that they can be found with neither at hand.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Origin {
+    pub translator: String,
+    pub version: String,
+    pub options: Options,
+}
+
+impl Origin {
+    pub const KEY: Id = Id([0; 16]);
+
+    pub fn record(translator: &dyn Translator, options: &Options) -> Record {
+        let origin = Self {
+            translator: translator.name().into(),
+            version: translator.version().into(),
+            options: options.clone(),
+        };
+        Record::keyed(Kind::Translation, Self::KEY, &[], encode(&origin))
+    }
 }
 
 pub(super) fn spirv_record(words: &[u32]) -> Record {

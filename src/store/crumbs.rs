@@ -35,7 +35,7 @@ fn check(id: Id) -> u64 {
 }
 
 /// A call that was in flight when a process died.
-struct Strike {
+pub(super) struct Strike {
     id: Id,
     file: PathBuf,
     slot: usize,
@@ -59,7 +59,10 @@ impl Crumbs {
         for forgotten in crashes.drain(REMEMBERED.min(crashes.len())..) {
             let _ = fs::remove_file(&forgotten[0].file);
         }
-        let strikes: Vec<_> = crashes.into_iter().flatten().collect();
+        Self::new(folder, crashes.into_iter().flatten().collect())
+    }
+
+    pub fn new(folder: &Folder, strikes: Vec<Strike>) -> Self {
         Self {
             folder: folder.clone(),
             any_strikes: !strikes.is_empty(),

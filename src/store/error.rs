@@ -60,7 +60,7 @@ pub(super) type Result<T, E = StoreError> = std::result::Result<T, E>;
 pub(super) type Reporter = Arc<dyn Fn(StoreError) + Send + Sync>;
 
 /// Names the action and the path behind an I/O error.
-pub(super) trait Context<T> {
+pub(crate) trait Context<T> {
     fn context(self, action: &'static str, path: &Path) -> Result<T>;
 }
 

@@ -5,7 +5,7 @@
 
 mod catalog;
 mod crumbs;
-mod error;
+pub(crate) mod error;
 mod folder;
 mod index;
 mod keeper;
@@ -17,7 +17,7 @@ mod service;
 mod shared;
 mod tools;
 mod upkeep;
-mod varint;
+pub(crate) mod varint;
 mod writer;
 
 #[cfg(test)]
@@ -55,8 +55,8 @@ pub(crate) struct Store {
     inbox: Arc<Inbox>,
     crumbs: Crumbs,
     // They stop in this order.
-    writer: Service<Flush>,
-    _keeper: Service<()>,
+    writer: Option<Service<Flush>>,
+    _keeper: Option<Service<()>>,
 }
 
 impl Store {
@@ -73,8 +73,22 @@ impl Store {
         let writer = Service::start("vkiln-writer", Duration::MAX, move |flushes| writer.run(flushes));
         // sled can hang for ever as it closes on a disk that has just filled.
         let keeper = Service::start("vkiln-keeper", Duration::from_secs(3), move |closing| keeper::run(&kept, closing));
-        let (writer, _keeper) = writer.and_then(|writer| Ok((writer, keeper?))).context("start a thread for", path)?;
+        let (writer, _keeper) =
+            writer.and_then(|writer| Ok((Some(writer), Some(keeper?)))).context("start a thread for", path)?;
         Ok(Self { crumbs: Crumbs::open(&shared.folder), shared, inbox, writer, _keeper })
+    }
+
+    /// Opens a folder that must exist, and never changes it. What is put stays in memory.
+    #[cfg(feature = "fossilize")]
+    pub fn open_to_read(path: &Path) -> Result<Self> {
+        let shared = Arc::new(tools::open_existing(path)?);
+        Ok(Self {
+            crumbs: Crumbs::new(&shared.folder, Vec::new()),
+            shared,
+            inbox: Arc::default(),
+            writer: None,
+            _keeper: None,
+        })
     }
 
     /// Queues a record for the writer thread, which drops it if it is already stored. Reads see it at once.
@@ -149,9 +163,9 @@ impl Store {
     /// The folder cannot be written. The records stay in memory, and are written when it can.
     pub fn flush(&self) -> Result<()> {
         let (reply, outcome) = channel::bounded(1);
-        self.writer.send(reply).and_then(|()| outcome.recv().ok()).unwrap_or_else(|| {
-            Err(io::Error::other("the writer thread has panicked")).context("write to", self.shared.folder.path())
-        })
+        self.writer.as_ref().and_then(|writer| writer.send(reply)).and_then(|()| outcome.recv().ok()).unwrap_or_else(
+            || Err(io::Error::other("no thread is writing")).context("write to", self.shared.folder.path()),
+        )
     }
 
     /// Marks a call as in flight. If the process dies before the guard is dropped, `id` gets a strike.

@@ -1,6 +1,6 @@
 //! LEB128 numbers. They are written out here because decoding them is the inner loop of a warm start.
 
-pub(super) fn write(out: &mut Vec<u8>, mut number: u32) {
+pub(crate) fn write(out: &mut Vec<u8>, mut number: u32) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
         number >>= 7;
@@ -10,7 +10,7 @@ pub(super) fn write(out: &mut Vec<u8>, mut number: u32) {
 
 /// Takes one number off the front of `bytes`.
 #[inline(always)]
-pub(super) fn read(bytes: &mut &[u8]) -> Option<u32> {
+pub(crate) fn read(bytes: &mut &[u8]) -> Option<u32> {
     let mut number = 0;
     for shift in [0, 7, 14, 21, 28] {
         let byte = *bytes.split_off_first()?;

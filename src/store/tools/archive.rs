@@ -66,15 +66,6 @@ impl Transferred {
     }
 }
 
-impl std::ops::AddAssign for Transferred {
-    fn add_assign(&mut self, other: Self) {
-        self.recipes += other.recipes;
-        self.shaders += other.shaders;
-        self.added += other.added;
-        self.skipped += other.skipped;
-    }
-}
-
 /// Writes the recipes of a cache folder, in order of first use and with the guest code that they need, to an archive.
 ///
 /// # Errors

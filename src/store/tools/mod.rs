@@ -25,7 +25,7 @@ use super::{
 };
 
 /// Opens a folder that must exist, with no thread and no write.
-fn open_existing(path: &Path) -> Result<Shared> {
+pub(super) fn open_existing(path: &Path) -> Result<Shared> {
     fs::read_dir(path).context("read", path)?;
     let unreadable = Arc::new(parking_lot::Mutex::new(None));
     let noted = unreadable.clone();

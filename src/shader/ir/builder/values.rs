@@ -195,7 +195,7 @@ impl Builder {
                     return part;
                 }
             }
-            (Op::Insert, &[_, part]) if inst.immediate == index.into() => return part,
+            (Op::Insert, &[_, part]) if inst.immediate == u64::from(index) => return part,
             _ => {}
         }
         self.instruction(Op::Extract, ty, &[whole], index.into())

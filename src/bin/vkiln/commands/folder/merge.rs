@@ -35,7 +35,7 @@ impl Args {
                 scratch.path()
             }
         };
-        let summary = import_all(&self.sources, cache);
+        let summary = import_all(&self.sources, cache)?;
         if let Some(output) = self.output.filter(|_| summary.succeeded()) {
             while_busy("exporting", || store::export(cache, output))?;
         }
