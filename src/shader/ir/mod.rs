@@ -17,7 +17,7 @@ mod types;
 mod variable;
 mod verify;
 
-pub use builder::{Builder, Register, RuntimeField, Uniformity};
+pub use builder::{Builder, Cases, Register, RuntimeField, Turn, Uniformity, Values};
 pub use image::{ImageType, ImageUse, Texel, storage_format, vulkan_format};
 pub use op::{Encoding, Kind, Op, OpInfo, Traits, Yields};
 pub use program::{Barrier, Flags, Hint, Inst, Program, Value};

@@ -68,20 +68,12 @@ impl Rewriter {
         let ty = self.b.type_of(old);
         let result = (ty != Type::VOID).then(|| self.b.temporary(ty));
         arms(self, &|b, value| result.into_iter().for_each(|result| b.write(result, value)));
-        result.map_or(Value::NONE, |result| self.take(result))
+        result.map_or(Value::NONE, |result| self.b.take(result))
     }
 
     fn register(&mut self, old: Value) -> Register {
         let ty = self.b.type_of(old);
         *self.registers[old.index()].get_or_insert_with(|| self.b.temporary(ty))
-    }
-
-    /// Reads a register and resets it, so that no region around this one makes a phi for it.
-    fn take(&mut self, register: Register) -> Value {
-        let value = self.b.read(register);
-        let zero = self.b.zero(self.b.type_of(value));
-        self.b.write(register, zero);
-        value
     }
 
     /// Writes the values of one edge to the registers of a join's phis, and gives those registers.
@@ -104,7 +96,7 @@ impl Rewriter {
         match inst.op {
             Op::Phi => {
                 let register = self.register(old);
-                return self.take(register);
+                return self.b.take(register);
             }
             Op::If => self.b.begin_if_hinted(first, inst.hint()),
             Op::Else => self.b.begin_else(),

@@ -233,6 +233,10 @@ impl Builder {
         self.tables.frames.open().last().map(|frame| self.inst(frame.start).op)
     }
 
+    pub(super) fn innermost_loop(&self) -> Option<Value> {
+        self.find_frame(|op| op == Op::Loop).map(|(at, _)| self.tables.frames.all[at].start)
+    }
+
     fn expect(&mut self, construct: Op, call: &str) -> bool {
         let innermost = self.innermost();
         if innermost != Some(construct) {

@@ -2,16 +2,18 @@
 
 mod control;
 mod fold;
+mod guest;
 mod image;
 mod memory;
 mod numbering;
 mod portable;
 mod registers;
+mod scoped;
 mod values;
 
 use std::{fmt::Display, ops::Deref};
 
-use super::{Flags, Inst, Mode, Op, Program, Scalar, Traits, Type, Value, Yields};
+use super::{Flags, Hint, Inst, Mode, Op, Program, Scalar, Traits, Type, Value, Yields};
 use crate::shader::{
     Error, Options, Output, Stage,
     scratch::{Scratch, recycle},
@@ -21,6 +23,7 @@ pub use memory::{RuntimeField, Uniformity};
 use numbering::Numbering;
 pub use registers::Register;
 use registers::Registers;
+pub use scoped::{Cases, Turn, Values};
 
 #[derive(Debug, Default)]
 struct Tables {
@@ -44,6 +47,8 @@ pub struct Builder {
     terminator: Option<Value>,
     /// [`Flags::EXACT`] and [`Flags::RELAXED`], for the instructions to come.
     precision: Flags,
+    /// Advice for the next scoped construct.
+    hint: Hint,
     error: Option<Error>,
 }
 
@@ -81,7 +86,7 @@ impl Builder {
     /// Goes on writing after the end of `program`.
     pub(crate) fn resume(program: Program) -> Self {
         let (region, precision) = (Value::NONE, Flags::empty());
-        Self { program, tables: Scratch::default(), region, terminator: None, precision, error: None }
+        Self { program, tables: Scratch::default(), region, terminator: None, precision, hint: Hint::None, error: None }
     }
 
     /// Ends the program and verifies it.

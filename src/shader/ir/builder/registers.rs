@@ -198,6 +198,14 @@ impl Builder {
         self.cast_held(value, ty)
     }
 
+    /// Reads `register` for the last time and resets it, so that no region around this one makes a phi for it.
+    pub fn take(&mut self, register: Register) -> Value {
+        let value = self.read(register);
+        let zero = self.zero(self.type_of(value));
+        self.write(register, zero);
+        value
+    }
+
     /// The bits of `register` as `ty`.
     #[inline]
     pub fn read_as(&mut self, register: Register, ty: Type) -> Value {

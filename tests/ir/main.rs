@@ -1,0 +1,12 @@
+//! The IR through its public API: what is built is compiled, checked by `spirv-val`, and run on a small interpreter.
+
+mod descriptors;
+mod graphs;
+mod lowerings;
+mod machine;
+mod misuse;
+mod non_uniform;
+mod scoped;
+mod table;
+mod text;
+mod tools;
