@@ -4,7 +4,8 @@ use rspirv::spirv::{Capability as C, Decoration, GlslStd450Op, GroupOperation, M
 
 use super::{GLSL_STD, Id, Writer};
 use crate::shader::{
-    Dimension, Features,
+    Dimension,
+    back::needs::Needs,
     ir::{Compound, Encoding, Flags, Inst, Op, Scalar, Storage, Traits, Type, Value},
 };
 
@@ -217,15 +218,7 @@ impl Writer<'_> {
     fn atomic(&mut self, opcode: S, ty: Type, operands: &[Value]) -> Id {
         let target = self.program.type_of(operands[0]);
         let shared = target.storage() == Some(Storage::Shared);
-        if target.pointee().bits() == 64 {
-            self.need(C::Int64Atomics);
-            match shared {
-                true => self.need_feature(Some(Features::SHARED_INT64_ATOMICS), "shaderSharedInt64Atomics"),
-                false => self.need_feature(Some(Features::BUFFER_INT64_ATOMICS), "shaderBufferInt64Atomics"),
-            }
-        } else if target.pointee() == Type::F32 && target.storage() != Some(Storage::Texel) {
-            self.need_feature(None, if shared { "shaderSharedFloat32Atomics" } else { "shaderBufferFloat32Atomics" });
-        }
+        self.need_atomic(target);
         let scope = self.word(if shared { Scope::Workgroup } else { Scope::Device } as u32);
         let (pointer, relaxed) = (self.id(operands[0]), self.word(MemorySemantics::empty().bits()));
         if opcode == S::AtomicCompareExchange {

@@ -5,6 +5,7 @@ use rspirv::spirv::Op as S;
 use super::{Id, Writer};
 use crate::shader::{
     Error,
+    back::needs::Needs,
     ir::{Encoding, Inst, Op, Value},
 };
 

@@ -1,44 +1,20 @@
 //! Composite and specialized constants, variables and decorations.
 
-use rspirv::spirv::{BuiltIn, Capability as C, Decoration as D, ImageFormat, Op as S};
+use rspirv::spirv::{BuiltIn, Capability as C, Decoration as D, Op as S};
 
 use super::{Id, Writer, types::storage_class};
 use crate::shader::{
-    DescriptorClass, Features, Stage,
-    ir::{Compound, Decoration, Flags, ImageUse, Inst, Op, Program, Storage, Type, Value, Variable},
+    back::needs::Needs,
+    ir::{Compound, Decoration, Flags, Inst, Op, Storage, Value, Variable},
 };
-
-/// Whether a geometry stage emits to a stream other than 0, or has an output in one.
-pub(super) fn has_streams(program: &Program) -> bool {
-    let is_other = |decoration: &Decoration| matches!(decoration, Decoration::Stream(1..));
-    let emits = |(value, inst): (Value, &Inst)| {
-        matches!(inst.op, Op::EmitVertex | Op::EndPrimitive)
-            && program.constant_bits(program.operands(value)[0]) != Some(0)
-    };
-    program.stage() == Stage::Geometry
-        && (program.body().any(emits) || program.arrays.variables.iter().flat_map(|v| &v.decorations).any(is_other))
-}
 
 impl Writer<'_> {
     pub(super) fn declare_globals(&mut self) {
         let program = self.program;
-        let mut writes_memory = false;
-        for (value, inst) in program.globals() {
-            match inst.op {
-                Op::Constant => {}
-                Op::Variable => {
-                    writes_memory |=
-                        inst.flags.contains(Flags::WRITTEN) && inst.ty.storage().is_some_and(Storage::is_descriptor);
-                }
-                _ => self.out.ids[value.index()] = self.declare_constant(value, inst),
-            }
+        for (value, inst) in program.globals().filter(|(_, inst)| !matches!(inst.op, Op::Constant | Op::Variable)) {
+            self.out.ids[value.index()] = self.declare_constant(value, inst);
         }
-        match program.stage() {
-            _ if !writes_memory => {}
-            Stage::Compute => {}
-            Stage::Fragment => self.need_feature(Some(Features::FRAGMENT_STORES), "fragmentStoresAndAtomics"),
-            _ => self.need_feature(Some(Features::VERTEX_STORES), "vertexPipelineStoresAndAtomics"),
-        }
+        let writes_memory = self.need_writes();
         for (value, _) in program.globals() {
             if let Some(variable) = program.declaration(value) {
                 self.declare_variable(value, variable, writes_memory);
@@ -107,53 +83,18 @@ impl Writer<'_> {
         if let Some(Compound::Array { length: None, .. }) = program.compound(variable.ty) {
             self.need(C::RuntimeDescriptorArray);
         }
-        use DescriptorClass::*;
-        if let Some(StorageBuffer | StorageImage | StorageTexelBuffer) = program.descriptor_class(value) {
-            // Two descriptors may name the same memory, so one is read-only for sure only if all are.
-            if !writes_memory {
-                imply(self, Decoration::NonWritable);
-            }
-            let image = program.image_type(program.element_or_self(variable.ty));
-            if image.is_some_and(|image| image.usage == ImageUse::Storage(ImageFormat::Unknown)) {
-                if !self.has(Some(Features::READ_WITHOUT_FORMAT)) {
-                    imply(self, Decoration::NonReadable);
-                }
-                if writes_memory && !self.has(Some(Features::WRITE_WITHOUT_FORMAT)) {
-                    imply(self, Decoration::NonWritable);
-                }
-            }
+        for decoration in self.implied_access(value, writes_memory) {
+            imply(self, decoration);
         }
-    }
-
-    /// Declares what 8-bit and 16-bit numbers need in memory that the shader shares with the outside.
-    fn need_narrow_storage(&mut self, storage: Storage, ty: Type) {
-        let program = self.program;
-        if let Some(compound) = program.compound(ty) {
-            return compound.parts().for_each(|part| self.need_narrow_storage(storage, part));
-        }
-        self.need(match (storage, ty.with_lanes(1).bits()) {
-            (Storage::Buffer, 8) => C::StorageBuffer8BitAccess,
-            (Storage::Buffer, 16) => C::StorageBuffer16BitAccess,
-            (Storage::Uniform, 8) => C::UniformAndStorageBuffer8BitAccess,
-            (Storage::Uniform, 16) => C::UniformAndStorageBuffer16BitAccess,
-            (Storage::Push, 8) => C::StoragePushConstant8,
-            (Storage::Push, 16) => C::StoragePushConstant16,
-            (Storage::Input | Storage::Output, 8 | 16) => C::StorageInputOutput16,
-            _ => return,
-        });
     }
 
     /// Decorates `id`, or one of its members.
     pub(super) fn write_decorations(&mut self, id: Id, member: Option<u32>, decorations: &[Decoration]) {
         for &decoration in decorations {
-            match decoration {
-                Decoration::BuiltIn(built_in) => self.need_built_in(built_in, member.is_some()),
-                Decoration::Stream(0) if !self.has_streams => continue,
-                Decoration::Stream(_) => self.need(C::GeometryStreams),
-                Decoration::XfbBuffer(_) | Decoration::XfbStride(_) => self.need(C::TransformFeedback),
-                Decoration::Sample => self.need(C::SampleRateShading),
-                _ => {}
+            if decoration == Decoration::Stream(0) && !self.has_streams {
+                continue;
             }
+            self.need_decoration(decoration, member.is_some());
             let (kind, literal) = encode(decoration);
             match member {
                 None => self.out.decorations.put_list(S::Decorate, [id, kind as u32], literal),

@@ -5,9 +5,10 @@ use rspirv::spirv::{
     MemoryModel, Op as S,
 };
 
-use super::{GLSL_STD, MAIN, Section, Writer, capabilities::extension, text};
+use super::{GLSL_STD, MAIN, Section, Writer, text};
 use crate::shader::{
-    Error, Features as F, Primitive, Stage,
+    Error, Primitive, Stage,
+    back::needs::Needs,
     ir::{Flags, Mode, Value},
 };
 
@@ -16,16 +17,15 @@ const MAX_IDS: usize = 0x3f_ffff;
 
 impl Writer<'_> {
     pub(super) fn assemble(mut self) -> Result<Vec<u32>, Error> {
-        let (model, capability) = match self.program.stage() {
-            Stage::Vertex => (ExecutionModel::Vertex, C::Shader),
-            Stage::TessControl => (ExecutionModel::TessellationControl, C::Tessellation),
-            Stage::TessEval => (ExecutionModel::TessellationEvaluation, C::Tessellation),
-            Stage::Geometry => (ExecutionModel::Geometry, C::Geometry),
-            Stage::Fragment => (ExecutionModel::Fragment, C::Shader),
-            Stage::Compute => (ExecutionModel::GLCompute, C::Shader),
+        let model = match self.program.stage() {
+            Stage::Vertex => ExecutionModel::Vertex,
+            Stage::TessControl => ExecutionModel::TessellationControl,
+            Stage::TessEval => ExecutionModel::TessellationEvaluation,
+            Stage::Geometry => ExecutionModel::Geometry,
+            Stage::Fragment => ExecutionModel::Fragment,
+            Stage::Compute => ExecutionModel::GLCompute,
         };
-        self.need(C::Shader);
-        self.need(capability);
+        self.need_stage();
         let modes = self.modes();
         self.decorate_exact();
         if let Some(error) = self.error {
@@ -85,7 +85,7 @@ impl Writer<'_> {
             if let Mode::LocalSize(size) = mode {
                 section.put_list(S::ExecutionMode, [MAIN, M::LocalSize as u32], self.local_size(size));
             } else {
-                let (mode, literal) = self.mode(mode);
+                let (mode, literal) = Self::mode(mode);
                 section.put_list(S::ExecutionMode, [MAIN, mode as u32], literal);
             }
         }
@@ -108,34 +108,16 @@ impl Writer<'_> {
         size.map(|axis| program.default_bits(axis).unwrap_or(1) as u32)
     }
 
-    fn mode(&mut self, mode: Mode) -> (M, Option<u32>) {
+    fn mode(mode: Mode) -> (M, Option<u32>) {
         let plain = match mode {
             Mode::OutputVertices(count) => return (M::OutputVertices, Some(count)),
             Mode::Invocations(count) => return (M::Invocations, Some(count)),
-            Mode::DenormPreserve(width) => {
-                let features = [F::KEEP_DENORMALS_16, F::KEEP_DENORMALS_32, F::KEEP_DENORMALS_64].map(Some);
-                return self.float_mode(M::DenormPreserve, C::DenormPreserve, features, width);
-            }
-            Mode::DenormFlushToZero(width) => {
-                let features = [None, Some(F::FLUSH_DENORMALS_32), None];
-                return self.float_mode(M::DenormFlushToZero, C::DenormFlushToZero, features, width);
-            }
-            Mode::SignedZeroInfNanPreserve(width) => {
-                let features = [F::PRESERVE_SPECIALS_16, F::PRESERVE_SPECIALS_32, F::PRESERVE_SPECIALS_64].map(Some);
-                return self.float_mode(M::SignedZeroInfNanPreserve, C::SignedZeroInfNanPreserve, features, width);
-            }
-            Mode::RoundingModeRte(width) => {
-                let features = [F::ROUND_TO_EVEN_16, F::ROUND_TO_EVEN_32, F::ROUND_TO_EVEN_64].map(Some);
-                return self.float_mode(M::RoundingModeRTE, C::RoundingModeRTE, features, width);
-            }
-            Mode::PostDepthCoverage => {
-                self.need(C::SampleMaskPostDepthCoverage);
-                M::PostDepthCoverage
-            }
-            Mode::Xfb => {
-                self.need(C::TransformFeedback);
-                M::Xfb
-            }
+            Mode::DenormPreserve(width) => return (M::DenormPreserve, Some(width.into())),
+            Mode::DenormFlushToZero(width) => return (M::DenormFlushToZero, Some(width.into())),
+            Mode::SignedZeroInfNanPreserve(width) => return (M::SignedZeroInfNanPreserve, Some(width.into())),
+            Mode::RoundingModeRte(width) => return (M::RoundingModeRTE, Some(width.into())),
+            Mode::PostDepthCoverage => M::PostDepthCoverage,
+            Mode::Xfb => M::Xfb,
             Mode::LocalSize(_) => M::LocalSize,
             Mode::Input(Primitive::Points) => M::InputPoints,
             Mode::Input(Primitive::Lines) => M::InputLines,
@@ -161,13 +143,23 @@ impl Writer<'_> {
         };
         (plain, None)
     }
+}
 
-    /// `features` are those for 16, 32 and 64 bits.
-    fn float_mode(&mut self, mode: M, capability: C, features: [Option<F>; 3], width: u8) -> (M, Option<u32>) {
-        self.need(capability);
-        if !self.has([16, 32, 64].iter().position(|&known| known == width).and_then(|at| features[at])) {
-            self.fail(Error::MissingFeature(format!("shader{mode:?}Float{width}")));
+/// The extension that brings a capability, and the minor version of SPIR-V from which it is not needed.
+fn extension(capability: C) -> Option<(&'static str, u8)> {
+    Some(match capability {
+        C::DemoteToHelperInvocation => ("SPV_EXT_demote_to_helper_invocation", 6),
+        C::ShaderViewportIndexLayerEXT => ("SPV_EXT_shader_viewport_index_layer", u8::MAX),
+        C::SampleMaskPostDepthCoverage => ("SPV_KHR_post_depth_coverage", u8::MAX),
+        C::StorageBuffer8BitAccess => ("SPV_KHR_8bit_storage", 5),
+        C::DenormPreserve | C::DenormFlushToZero | C::SignedZeroInfNanPreserve | C::RoundingModeRTE => {
+            ("SPV_KHR_float_controls", 4)
         }
-        (mode, Some(width.into()))
-    }
+        _ if (C::ShaderNonUniform as u32..=C::StorageTexelBufferArrayNonUniformIndexing as u32)
+            .contains(&(capability as u32)) =>
+        {
+            ("SPV_EXT_descriptor_indexing", 5)
+        }
+        _ => return None,
+    })
 }

@@ -1,9 +1,12 @@
 //! Image accesses.
 
-use rspirv::spirv::{Capability as C, ImageFormat, ImageOperands as With, Op as S};
+use rspirv::spirv::{ImageOperands as With, Op as S};
 
 use super::{Id, Writer};
-use crate::shader::ir::{ImageUse, Inst, Op, Value};
+use crate::shader::{
+    back::needs::Needs,
+    ir::{Inst, Op, Value},
+};
 
 impl Writer<'_> {
     /// The id of an image. SPIR-V wants an image paired with its sampler in the very block that uses the pair.
@@ -29,23 +32,8 @@ impl Writer<'_> {
             (Op::ImageRead, ..) => S::ImageRead,
             _ => S::ImageWrite,
         };
-        if program
-            .image_type(program.type_of(image))
-            .is_some_and(|ty| ty.usage == ImageUse::Storage(ImageFormat::Unknown))
-        {
-            self.need(if inst.op == Op::ImageRead {
-                C::StorageImageReadWithoutFormat
-            } else {
-                C::StorageImageWriteWithoutFormat
-            });
-        }
+        self.need_texel(access, &texel);
         let fixed_offset = texel.offset.is_none_or(|offset| program.inst(offset).is_global());
-        if !fixed_offset || texel.offsets.is_some() {
-            self.need(C::ImageGatherExtended);
-        }
-        if texel.min_lod.is_some() {
-            self.need(C::MinLod);
-        }
         let optional = [
             (With::BIAS, texel.bias),
             (With::LOD, texel.lod),

@@ -3,7 +3,6 @@
 //! Ids are handed out on first mention. Types and scalar constants are written when they are first used, so a module
 //! holds none that it does not need.
 
-mod capabilities;
 mod code;
 mod control;
 mod declarations;
@@ -14,6 +13,7 @@ mod types;
 use rspirv::spirv::{Capability, Decoration, Op as S};
 use rustc_hash::FxHashMap;
 
+use super::needs::{Needs, has_streams};
 use crate::shader::{
     Error, Module,
     ir::{ImageType, Op, Program, Type, Value},
@@ -151,7 +151,7 @@ impl<'a> Writer<'a> {
         out.ids.resize(program.bound(), 0);
         out.type_ids.resize(program.type_bound(), 0);
         out.incoming.resize(program.arrays.operands.len(), [0; 2]);
-        Self { program, out, bound: MAIN + 1, label: 0, has_streams: declarations::has_streams(program), error: None }
+        Self { program, out, bound: MAIN + 1, label: 0, has_streams: has_streams(program), error: None }
     }
 
     fn write(mut self) -> Result<Vec<u32>, Error> {
@@ -193,6 +193,16 @@ impl<'a> Writer<'a> {
 
     fn decorate(&mut self, id: Id, decoration: Decoration) {
         self.out.decorations.put(S::Decorate, [id, decoration as u32]);
+    }
+}
+
+impl<'a> Needs<'a> for Writer<'a> {
+    fn program(&self) -> &'a Program {
+        self.program
+    }
+
+    fn capabilities(&mut self) -> &mut Vec<Capability> {
+        &mut self.out.capabilities
     }
 
     #[cold]

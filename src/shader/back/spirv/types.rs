@@ -1,10 +1,11 @@
 //! Types and scalar constants, each written on first use.
 
-use rspirv::spirv::{Capability as C, Decoration, Dim, ImageFormat, Op as S, StorageClass};
+use rspirv::spirv::{Decoration, Dim, ImageFormat, Op as S, StorageClass};
 
 use super::{Id, Writer, text};
 use crate::shader::{
     Dimension,
+    back::needs::Needs,
     ir::{Compound, ImageType, ImageUse, Member, Scalar, Storage, Type},
 };
 
@@ -58,14 +59,7 @@ impl Writer<'_> {
     }
 
     fn write_scalar(&mut self, scalar: Scalar) -> Id {
-        match scalar {
-            Scalar::U8 | Scalar::I8 => self.need(C::Int8),
-            Scalar::U16 | Scalar::I16 => self.need(C::Int16),
-            Scalar::U64 | Scalar::I64 => self.need(C::Int64),
-            Scalar::F16 => self.need(C::Float16),
-            Scalar::F64 => self.need(C::Float64),
-            Scalar::Bool | Scalar::U32 | Scalar::I32 | Scalar::F32 => {}
-        }
+        self.need_scalar(scalar);
         match scalar {
             Scalar::Bool => self.global(S::TypeBool, []),
             _ if scalar.is_float() => self.global(S::TypeFloat, [scalar.bits()]),
@@ -134,23 +128,15 @@ impl Writer<'_> {
             ImageUse::Storage(format) => (false, format),
             ImageUse::Attachment => (false, ImageFormat::Unknown),
         };
-        let either = |if_sampled, if_storage| if sampled { if_sampled } else { if_storage };
-        let (dim, capability) = match image.dimension {
-            _ if image.usage == ImageUse::Attachment => (Dim::DimSubpassData, C::InputAttachment),
-            Dimension::D1 | Dimension::D1Array => (Dim::Dim1D, either(C::Sampled1D, C::Image1D)),
-            Dimension::D2 | Dimension::D2Array => (Dim::Dim2D, C::Shader),
-            Dimension::D2Multisample => (Dim::Dim2D, either(C::Shader, C::StorageImageMultisample)),
-            Dimension::D2MultisampleArray => (Dim::Dim2D, either(C::Shader, C::ImageMSArray)),
-            Dimension::D3 => (Dim::Dim3D, C::Shader),
-            Dimension::Cube => (Dim::DimCube, C::Shader),
-            Dimension::CubeArray => (Dim::DimCube, either(C::SampledCubeArray, C::ImageCubeArray)),
-            Dimension::Buffer => (Dim::DimBuffer, either(C::SampledBuffer, C::ImageBuffer)),
+        let dim = match image.dimension {
+            _ if image.usage == ImageUse::Attachment => Dim::DimSubpassData,
+            Dimension::D1 | Dimension::D1Array => Dim::Dim1D,
+            Dimension::D2 | Dimension::D2Array | Dimension::D2Multisample | Dimension::D2MultisampleArray => Dim::Dim2D,
+            Dimension::D3 => Dim::Dim3D,
+            Dimension::Cube | Dimension::CubeArray => Dim::DimCube,
+            Dimension::Buffer => Dim::DimBuffer,
         };
-        self.need(capability);
-        if capability == C::ImageMSArray {
-            self.need(C::StorageImageMultisample);
-        }
-        self.need(format_capability(format));
+        self.need_image(image);
         let channel = self.type_id(Scalar::from(image.numeric).into());
         let [compare, arrayed, multisampled] =
             [image.compare, image.is_arrayed(), image.is_multisampled()].map(u32::from);
@@ -198,15 +184,5 @@ impl Writer<'_> {
             _ => globals.put(number, [type_id, id, bits as u32]),
         }
         id
-    }
-}
-
-fn format_capability(format: ImageFormat) -> C {
-    use ImageFormat::*;
-    match format {
-        Unknown | Rgba32f | Rgba16f | R32f | Rgba8 | Rgba8Snorm | Rgba32i | Rgba16i | Rgba8i | R32i | Rgba32ui
-        | Rgba16ui | Rgba8ui | R32ui => C::Shader,
-        R64ui | R64i => C::Int64ImageEXT,
-        _ => C::StorageImageExtendedFormats,
     }
 }
