@@ -65,7 +65,8 @@ impl Shared {
 /// Built-in translators adapt to the attributes. A host's translator, or SPIR-V as it is, may not.
 fn check_attributes(plan: &Plan, input: &VertexInput) -> Result<(), Error> {
     for &(location, read) in modules(&plan.variants).take(1).flat_map(|module| &module.interface.attributes) {
-        let given = input.attributes.iter().find(|attribute| attribute.location == u32::from(location)).map(|it| it.format);
+        let given =
+            input.attributes.iter().find(|attribute| attribute.location == u32::from(location)).map(|it| it.format);
         ensure!(
             given.map(format::numeric) == Some(read),
             "the vertex shader reads attribute {location} as {read:?}, but its format is {given:?}"

@@ -6,6 +6,7 @@
 mod back;
 mod error;
 pub mod flow;
+mod front;
 mod interface;
 pub mod ir;
 mod options;
@@ -18,6 +19,8 @@ mod scratch;
 mod translator;
 
 pub use error::Error;
+#[cfg(feature = "maxwell")]
+pub use front::maxwell::{GuestDriver, Maxwell, RawProgram, StageSetup, TessellationDomain, TessellationSpacing};
 pub use interface::{Interface, Output, Primitive, Stage};
 pub use options::{DescriptorClasses, Features, Options};
 pub use question::{Answer, Asker, Capture, GuestQuestion, Numeric, Place, Question, StateQuestion, TextureType};
@@ -28,7 +31,11 @@ pub use translator::{Code, Module, Translation, Translator};
 
 /// The translators that every cache has.
 pub fn built_in() -> Vec<std::sync::Arc<dyn Translator>> {
-    vec![std::sync::Arc::new(Spirv)]
+    vec![
+        std::sync::Arc::new(Spirv),
+        #[cfg(feature = "maxwell")]
+        std::sync::Arc::new(Maxwell),
+    ]
 }
 
 /// The version of the built-in translators: a hash of this folder's source.

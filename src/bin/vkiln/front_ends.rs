@@ -1,7 +1,7 @@
 //! Chooses the front end for each kind of input, and the back end for each kind of output.
 
 use anyhow::{Context, Result, bail};
-use vkiln::shader::{Asker, Code, Error, Interface, Options, Spirv, Translation, Translator};
+use vkiln::shader::{Asker, Code, Error, Interface, Maxwell, Options, Spirv, Translation, Translator};
 
 use crate::capture::{Form, Shader};
 
@@ -24,11 +24,16 @@ impl Container {
         }
     }
 
-    /// The shader in `bytes`. Only a cubin needs a `kernel`.
-    pub fn code(self, bytes: &[u8], _kernel: Option<&str>, _route: Route) -> Result<Code> {
+    /// The shader in `bytes`. Only a cubin with several kernels needs a `kernel`.
+    pub fn code(self, bytes: &[u8], kernel: Option<&str>, _route: Route) -> Result<Code> {
         match self {
             Self::Spirv => Ok(Spirv::code(bytes)?),
-            _ => bail!("this build has no front end"),
+            Self::Dksh => Ok(Maxwell::dksh(bytes)?),
+            Self::Cubin => match (kernel, &Maxwell::kernels(bytes)?[..]) {
+                (Some(kernel), _) => Ok(Maxwell::cubin(bytes, kernel)?),
+                (None, [only]) => Ok(Maxwell::cubin(bytes, only)?),
+                (None, all) => bail!("choose one of the cubin's kernels with --kernel: {}", all.join(", ")),
+            },
         }
     }
 }
@@ -79,12 +84,20 @@ impl Emit {
     }
 
     pub fn run(self, code: &Code, options: &Options, asker: &mut Asker<'_>) -> Result<Emitted, Error> {
-        Ok(translator(code)?.translate(code, options, asker)?.into())
+        if (self, code.translator.as_str()) == (Self::Asm, Maxwell::NAME) {
+            return Ok(Maxwell::disassemble(code)?.into());
+        }
+        let mut emitted = Emitted::from(translator(code)?.translate(code, options, asker)?);
+        if (self, code.translator.as_str()) == (Self::Ir, Maxwell::NAME) {
+            emitted.output = Output::Text(Maxwell.lift(code, options, asker)?.lower()?.to_string());
+        }
+        Ok(emitted)
     }
 }
 
 fn translator(code: &Code) -> Result<&'static dyn Translator, Error> {
     match code.translator.as_str() {
+        Maxwell::NAME => Ok(&Maxwell),
         Spirv::NAME => Ok(&Spirv),
         other => Err(Error::Unimplemented(format!("the translator {other}"))),
     }
@@ -102,6 +115,17 @@ impl From<Translation> for Emitted {
     fn from(Translation { mut modules, approximations, instructions, .. }: Translation) -> Self {
         let module = modules.pop().expect("a built-in translator gives one module");
         Self { output: Output::Words(module.words), interface: module.interface, instructions, approximations }
+    }
+}
+
+impl From<String> for Emitted {
+    fn from(text: String) -> Self {
+        Self {
+            output: Output::Text(text),
+            interface: Interface::default(),
+            instructions: 0,
+            approximations: Vec::new(),
+        }
     }
 }
 

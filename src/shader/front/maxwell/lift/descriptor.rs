@@ -1,0 +1,190 @@
+//! Descriptors: from a handle in a register back to its place in a bank, and from an indexed table to an array.
+
+use super::{Lifted, Lifter, constant::BankRead, emit};
+use crate::shader::{
+    GuestQuestion, Place, Source, Stage, StateQuestion,
+    front::maxwell::{
+        decode::{Field, Instruction},
+        program::BANK_BYTES,
+    },
+    ir::{Compound, ImageType, Op, Storage, Type, Uniformity, Value, Variable},
+};
+
+/// The most elements of one array.
+const MAX_ELEMENTS: u32 = 1024;
+/// The most bindings of one stage.
+pub const MAX_BINDINGS: usize = 512;
+/// A handle has its image's number below this bit, and its sampler's from it on.
+const SAMPLER_SHIFT: u32 = 20;
+
+/// One element of a table in a bank, or a lone word.
+#[derive(Clone, Copy)]
+pub struct Element {
+    /// The table's first element.
+    pub at: Place,
+    pub stride: u16,
+    /// The index and the table's length, unless it is a lone word.
+    pub indexed: Option<(Value, u32)>,
+}
+
+/// What names a texture.
+#[derive(Clone, Copy)]
+pub enum Handle {
+    Whole(Element),
+    /// Two words, of which the second is shifted left by `shift`.
+    Split {
+        image: Element,
+        sampler: Element,
+        shift: u8,
+    },
+}
+
+impl Handle {
+    pub fn image(self) -> Element {
+        match self {
+            Self::Whole(image) | Self::Split { image, .. } => image,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Descriptors {
+    /// Every binding, in order.
+    pub declared: Vec<(Source, Type, Value)>,
+}
+
+impl Lifter<'_, '_> {
+    /// An array of `length` elements, or the element alone.
+    pub fn array_of(&mut self, element: Type, length: Option<u32>) -> Type {
+        length.map_or(element, |length| self.b.array_type(element, length, 0))
+    }
+
+    /// Declares `variable` at the next binding.
+    pub fn bind(&mut self, variable: Variable, source: Source) -> Value {
+        let follows = matches!(self.stage, Stage::TessControl | Stage::TessEval | Stage::Geometry);
+        let first = if follows { self.asker.ask(StateQuestion::FirstBinding, 0).known().unwrap_or(0) } else { 0 };
+        let (ty, binding) = (variable.ty, first.saturating_add(self.descriptors.declared.len() as u32));
+        let variable = self.b.variable(variable.bound((self.stage == Stage::Fragment).into(), binding, source));
+        self.descriptors.declared.push((source, ty, variable));
+        variable
+    }
+
+    /// The variable of this type for `source`, declared on first use.
+    pub fn descriptor(&mut self, storage: Storage, ty: Type, source: Source) -> Value {
+        let found = self.descriptors.declared.iter().find(|declared| (declared.0, declared.1) == (source, ty));
+        found.map(|declared| declared.2).unwrap_or_else(|| self.bind(Variable::new(storage, ty), source))
+    }
+
+    /// A pointer to one descriptor of `variable`, which is an array if there is an index.
+    pub fn element(&mut self, variable: Value, index: Option<Value>) -> Value {
+        index.map_or(variable, |index| self.b.element(variable, index, Uniformity::Unknown))
+    }
+
+    /// A pointer to the image, sampler or both that the handle in `element` names.
+    pub fn handle_descriptor(&mut self, ty: Type, element: Element) -> Value {
+        let ty = self.array_of(ty, element.indexed.map(|(_, length)| length));
+        let variable = self.descriptor(Storage::Handle, ty, Source::Handle { at: element.at, stride: element.stride });
+        self.element(variable, element.indexed.map(|(index, _)| index))
+    }
+
+    /// The table element that `read` reads.
+    ///
+    /// Its length is the host's answer, else a bound proved from the code, else the end of the driver's table or of
+    /// the bank. The stride is the driver's in a driver's table, and elsewhere what the code multiplies the index by.
+    pub fn table_element(&mut self, i: &Instruction, BankRead { place, plus }: BankRead) -> Element {
+        let Some(plus) = plus else { return Element { at: place, stride: 0, indexed: None } };
+        let (bounds, table) = (self.bounds(plus), self.program.driver.table_at(self.stage, place));
+        let (index, stride) = match (&table, self.factors(plus)) {
+            (Some(table), _) if bounds.zeros >= table.stride.ilog2() || self.program.driver.has_fixed_strides() => {
+                (self.in_units(plus, table.stride), table.stride)
+            }
+            (_, (index, stride @ 4..BANK_BYTES)) if stride % 4 == 0 => (index, stride),
+            _ => {
+                let stride = 1 << bounds.zeros.clamp(2, 8);
+                (self.in_units(plus, stride), stride)
+            }
+        };
+        let end = table.map_or(BANK_BYTES, |table| table.offsets.end);
+        let to_end = (end - u32::from(place.offset)).div_ceil(stride);
+        let told = self.asker.ask(GuestQuestion::TableLength(place), None::<u32>).known();
+        let length = told.unwrap_or((bounds.largest / stride).saturating_add(1)).clamp(1, to_end);
+        if length > MAX_ELEMENTS {
+            self.approximate(i, "reaches only the first 1,024 elements of its table");
+        }
+        Element { at: place, stride: stride as u16, indexed: Some((index, length.min(MAX_ELEMENTS))) }
+    }
+
+    /// The read that `word` came from, through masks that keep a whole handle or a whole half of one.
+    fn handle_read(&mut self, word: Value, depth: u32) -> Option<BankRead> {
+        let word = self.uncast(word);
+        if let Some(read) = self.bank_read(word) {
+            return Some(read);
+        }
+        let depth = depth.checked_sub(1)?;
+        if let Some((word, _)) = self.made_with_constant(Op::And, word) {
+            return self.handle_read(word, depth);
+        }
+        // A choice between two handles of one bank is an index into the table that starts at the lower.
+        let [test, yes, no] = self.made_by(Op::Select, word)?;
+        let reads = [self.handle_read(yes, depth)?, self.handle_read(no, depth)?];
+        let place = reads[0].place.min(reads[1].place);
+        let [yes, no] = reads.map(|read| {
+            let distance = self.b.u32(u32::from(read.place.offset).wrapping_sub(place.offset.into()));
+            read.plus.map_or(distance, |plus| self.b.iadd(plus, distance))
+        });
+        (reads[0].place.bank == reads[1].place.bank)
+            .then(|| BankRead { place, plus: Some(self.b.select(test, yes, no)) })
+    }
+
+    /// The two reads that `word` is the OR of, the image's first, and how far the sampler's is shifted.
+    fn split_reads(&mut self, word: Value) -> Option<([BankRead; 2], u8)> {
+        let [a, b] = self.made_by(Op::Or, self.uncast(word))?;
+        let is_sampler = |half| self.bounds(half).zeros >= SAMPLER_SHIFT;
+        let is_image = |half| self.bounds(half).largest >> SAMPLER_SHIFT == 0;
+        let told_apart = is_sampler(a) || is_sampler(b) || is_image(a) || is_image(b);
+        let [image, sampler] = if is_sampler(a) || is_image(b) { [b, a] } else { [a, b] };
+        let (sampler, shift) = self.made_with_constant(Op::Shl, sampler).unwrap_or((sampler, 0));
+        let mut reads = [self.handle_read(image, 4)?, self.handle_read(sampler, 4)?];
+        // NVN keeps its separate images before its separate samplers.
+        if !told_apart && reads[0].place > reads[1].place {
+            reads.reverse();
+        }
+        Some((reads, shift as u8))
+    }
+
+    /// The handle that the instruction's immediate numbers, or else the one in the register that `register` gives.
+    pub fn handle(&mut self, i: &Instruction, register: impl FnOnce() -> u32) -> Lifted<Handle> {
+        if i.encodes(Field::Handle) {
+            let at = Place { bank: self.program.driver.handle_bank(), offset: i.get(Field::Handle) as u16 * 4 };
+            return Ok(Handle::Whole(Element { at, stride: 0, indexed: None }));
+        }
+        let word = self.register(register(), Type::U32);
+        if let Some(read) = self.handle_read(word, 4) {
+            return Ok(Handle::Whole(self.table_element(i, read)));
+        }
+        let (reads, shift) =
+            self.split_reads(word).ok_or_else(|| i.unimplemented("its handle is not from a constant bank"))?;
+        let [image, sampler] = reads.map(|read| self.table_element(i, read));
+        Ok(Handle::Split { image, sampler, shift })
+    }
+
+    /// An image with its sampler.
+    pub fn sampled_image(&mut self, i: &Instruction, handle: Handle, ty: ImageType) -> Lifted<Value> {
+        let combined = self.b.define(Compound::Combined(ty));
+        let pointer = match handle {
+            Handle::Whole(element) => self.handle_descriptor(combined, element),
+            Handle::Split { image, sampler, shift } if image.indexed.is_none() && sampler.indexed.is_none() => {
+                let source = Source::SplitHandle { image: image.at, sampler: sampler.at, sampler_shift: shift };
+                self.descriptor(Storage::Handle, combined, source)
+            }
+            Handle::Split { image, sampler, shift: 0 } => {
+                let types = [Compound::Image(ty), Compound::Sampler].map(|compound| self.b.define(compound));
+                let (image, sampler) =
+                    (self.handle_descriptor(types[0], image), self.handle_descriptor(types[1], sampler));
+                return Ok(emit!(self, combine(load(image), load(sampler))));
+            }
+            Handle::Split { .. } => return Err(i.unimplemented("it indexes a table and shifts its sampler's word")),
+        };
+        Ok(self.b.load(pointer))
+    }
+}
