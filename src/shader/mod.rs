@@ -21,6 +21,8 @@ mod translator;
 pub use error::Error;
 #[cfg(feature = "maxwell")]
 pub use front::maxwell::{GuestDriver, Maxwell, RawProgram, StageSetup, TessellationDomain, TessellationSpacing};
+#[cfg(feature = "spirv-lift")]
+pub use front::spirv::SpirvLift;
 pub use interface::{Interface, Output, Primitive, Stage};
 pub use options::{DescriptorClasses, Features, Options};
 pub use question::{Answer, Asker, Capture, GuestQuestion, Numeric, Place, Question, StateQuestion, TextureType};
@@ -33,6 +35,8 @@ pub use translator::{Code, Module, Translation, Translator};
 pub fn built_in() -> Vec<std::sync::Arc<dyn Translator>> {
     vec![
         std::sync::Arc::new(Spirv),
+        #[cfg(feature = "spirv-lift")]
+        std::sync::Arc::new(SpirvLift),
         #[cfg(feature = "maxwell")]
         std::sync::Arc::new(Maxwell),
     ]

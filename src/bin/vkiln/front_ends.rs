@@ -1,7 +1,7 @@
 //! Chooses the front end for each kind of input, and the back end for each kind of output.
 
 use anyhow::{Context, Result, bail};
-use vkiln::shader::{Asker, Code, Error, Interface, Maxwell, Options, Spirv, Translation, Translator};
+use vkiln::shader::{Asker, Code, Error, Interface, Maxwell, Options, Spirv, SpirvLift, Translation, Translator};
 
 use crate::capture::{Form, Shader};
 
@@ -25,9 +25,10 @@ impl Container {
     }
 
     /// The shader in `bytes`. Only a cubin with several kernels needs a `kernel`.
-    pub fn code(self, bytes: &[u8], kernel: Option<&str>, _route: Route) -> Result<Code> {
+    pub fn code(self, bytes: &[u8], kernel: Option<&str>, route: Route) -> Result<Code> {
         match self {
-            Self::Spirv => Ok(Spirv::code(bytes)?),
+            Self::Spirv if route == Route::Direct => Ok(Spirv::code(bytes)?),
+            Self::Spirv => Ok(SpirvLift::code(bytes)?),
             Self::Dksh => Ok(Maxwell::dksh(bytes)?),
             Self::Cubin => match (kernel, &Maxwell::kernels(bytes)?[..]) {
                 (Some(kernel), _) => Ok(Maxwell::cubin(bytes, kernel)?),
@@ -88,8 +89,12 @@ impl Emit {
             return Ok(Maxwell::disassemble(code)?.into());
         }
         let mut emitted = Emitted::from(translator(code)?.translate(code, options, asker)?);
-        if (self, code.translator.as_str()) == (Self::Ir, Maxwell::NAME) {
-            emitted.output = Output::Text(Maxwell.lift(code, options, asker)?.lower()?.to_string());
+        if self == Self::Ir {
+            let program = match code.translator.as_str() {
+                Maxwell::NAME => Maxwell.lift(code, options, asker)?,
+                _ => SpirvLift.lift(code, options, asker)?,
+            };
+            emitted.output = Output::Text(program.lower()?.to_string());
         }
         Ok(emitted)
     }
@@ -99,6 +104,7 @@ fn translator(code: &Code) -> Result<&'static dyn Translator, Error> {
     match code.translator.as_str() {
         Maxwell::NAME => Ok(&Maxwell),
         Spirv::NAME => Ok(&Spirv),
+        SpirvLift::NAME => Ok(&SpirvLift),
         other => Err(Error::Unimplemented(format!("the translator {other}"))),
     }
 }

@@ -2,3 +2,5 @@
 
 #[cfg(feature = "maxwell")]
 pub mod maxwell;
+#[cfg(feature = "spirv-lift")]
+pub mod spirv;

@@ -9,7 +9,7 @@ use super::words::{HEADER_WORDS, Inst, instructions, malformed, push};
 use crate::shader::Error;
 
 /// Pending changes to one entry point. Where they reach its code, the module's other entry points are dropped.
-pub(super) struct Editor<'i, 'a> {
+pub(crate) struct Editor<'i, 'a> {
     pub index: &'i Index<'a>,
     entry: &'i Entry<'a>,
     /// The variables that the entry point will list.
@@ -103,10 +103,16 @@ impl<'i, 'a> Editor<'i, 'a> {
         self.interface != self.entry.interface
     }
 
+    /// Whether nothing changes.
+    #[cfg(feature = "spirv-lift")]
+    pub fn is_empty(&self) -> bool {
+        self.growth() == 0 && !self.changes_interface()
+    }
+
     /// The changed module.
     pub fn finish(mut self) -> Result<Vec<u32>, Error> {
         let (index, entry) = (self.index, self.entry);
-        let rewritten = if self.replaced.is_empty() { None } else { Some(self.rewrite_functions()?) };
+        let rewritten = if self.replaced.is_empty() { None } else { Some(self.rewrite_functions()) };
         let mut words = Vec::with_capacity(index.words.len() + self.growth() + self.interface.len());
         words.extend(&index.words[..HEADER_WORDS]);
         words[3] = self.bound;
@@ -162,12 +168,9 @@ impl<'i, 'a> Editor<'i, 'a> {
     }
 
     /// The functions, with the prologue in place and each pointer into a replaced input pointing into its stand-in.
-    fn rewrite_functions(&mut self) -> Result<Vec<u32>, Error> {
+    fn rewrite_functions(&mut self) -> Vec<u32> {
         let index = self.index;
-        let mut glsl = None;
-        for import in index.section(Section::Imports) {
-            glsl = glsl.or((import.string(2)?.0 == "GLSL.std.450").then_some(import.word(1)));
-        }
+        let glsl = index.imports("GLSL.std.450");
         // The prologue follows the variables that must open the first block.
         let mut body = index.body(self.entry.function);
         let first_label = body.find(|inst| inst.op() == Op::Label);
@@ -191,7 +194,7 @@ impl<'i, 'a> Editor<'i, 'a> {
                     moved.insert(*result);
                 }
                 (Op::ExtInst, &mut [_, ty, result, set, number, pointer, ..])
-                    if Some(set) == glsl && is_interpolation(number) && moved.contains(&pointer) =>
+                    if glsl.binary_search(&set).is_ok() && is_interpolation(number) && moved.contains(&pointer) =>
                 {
                     words.truncate(start);
                     push(&mut words, Op::Load, &[ty, result, pointer]);
@@ -202,7 +205,7 @@ impl<'i, 'a> Editor<'i, 'a> {
                 words.extend(&self.prologue);
             }
         }
-        Ok(words)
+        words
     }
 }
 

@@ -9,7 +9,7 @@ use super::words::Inst;
 
 /// The parts of a module, in the order that they must have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Section {
+pub(crate) enum Section {
     Capabilities,
     Extensions,
     Imports,
@@ -24,7 +24,7 @@ pub(super) enum Section {
 
 /// Where an instruction may stand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Placement {
+pub(crate) enum Placement {
     /// In this section alone, outside functions.
     In(Section),
     /// In a block.
@@ -37,7 +37,7 @@ pub(super) enum Placement {
 
 /// The layout of an opcode's operands.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shape {
+pub(crate) struct Shape {
     /// The fewest words that it has.
     pub fewest_words: u8,
     /// The word that holds its result id, or 0. Where this is 2, word 1 holds the result's type.

@@ -115,6 +115,13 @@ impl<'a> Index<'a> {
         Some(found.get(1).copied().unwrap_or(0))
     }
 
+    /// The ids that have a decoration.
+    #[cfg(feature = "spirv-lift")]
+    pub fn decorated(&self, decoration: Decoration) -> impl Iterator<Item = u32> {
+        let found = self.decorations.iter().filter(move |found| found.words[0] == decoration as u32);
+        found.filter(|found| found.target.1 == WHOLE).map(|found| found.target.0)
+    }
+
     /// Whether `id` has a decoration.
     pub fn has(&self, id: u32, decoration: Decoration) -> bool {
         self.decoration(id, None, decoration).is_some()
@@ -137,8 +144,23 @@ impl<'a> Index<'a> {
 
     /// The instructions between the `OpFunction` of `function` and its `OpFunctionEnd`.
     pub fn body(&self, function: u32) -> impl Iterator<Item = Inst<'a>> + use<'a> {
-        let start = self.definition(function).end();
+        let head = self.definition(function);
+        let start = if head.op() == Op::Function { head.end() } else { self.words.len() };
         instructions(self.words, start).take_while(|inst| inst.word(0) & 0xffff != Op::FunctionEnd as u32)
+    }
+
+    /// The ids of the parameters of `function`.
+    pub fn parameters(&self, function: u32) -> impl Iterator<Item = u32> + use<'a> {
+        let head = self.body(function).take_while(|inst| inst.op() != Op::Label);
+        head.filter(|inst| inst.op() == Op::FunctionParameter).map(|inst| inst.word(2))
+    }
+
+    /// The ids of the extended instruction sets whose names start with `prefix`, in order.
+    pub fn imports(&self, prefix: &str) -> Vec<u32> {
+        let is_named = |import: &Inst<'_>| import.string(2).is_ok_and(|(name, _)| name.starts_with(prefix));
+        let mut ids: Vec<_> = self.section(Section::Imports).filter(is_named).map(|import| import.word(1)).collect();
+        ids.sort_unstable();
+        ids
     }
 
     pub(super) fn range(&self, section: Section) -> Range<usize> {
@@ -146,7 +168,7 @@ impl<'a> Index<'a> {
         self.sections[section as usize]..end
     }
 
-    pub(super) fn section(&self, section: Section) -> impl Iterator<Item = Inst<'a>> + use<'a> {
+    pub fn section(&self, section: Section) -> impl Iterator<Item = Inst<'a>> + use<'a> {
         let range = self.range(section);
         instructions(&self.words[..range.end], range.start)
     }

@@ -28,11 +28,9 @@ pub(super) fn reconcile(
     usage: &Usage,
     asker: &mut Asker<'_>,
 ) -> Result<(), Error> {
-    let index = editor.index;
     let mut dropped = Vec::new();
-    for variable in entry.variables(index).into_iter().filter(|variable| variable.class == StorageClass::Input) {
-        let Some(varying) = index.varying(variable, stage)? else { continue };
-        if usage.uses(variable.id) {
+    for varying in editor.index.listed_varyings(entry, stage, StorageClass::Input)? {
+        if usage.uses(varying.variable.id) {
             let supplies: Vec<_> = varying.leaves.iter().map(|leaf| supply(&varying, leaf, stage, asker)).collect();
             let agrees = |(leaf, supply): (&Leaf, &Supply)| {
                 supply[..leaf.components as usize].iter().all(|&numeric| numeric == Some(leaf.numeric))
@@ -42,7 +40,7 @@ pub(super) fn reconcile(
             }
             replace(editor, &varying, &supplies, stage)?;
         }
-        dropped.push(variable.id);
+        dropped.push(varying.variable.id);
     }
     editor.interface.retain(|id| dropped.binary_search(id).is_err());
     Ok(())

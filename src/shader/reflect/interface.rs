@@ -34,6 +34,7 @@ pub(super) fn reflect(
     features::check(index, entry, usage, &variables, options)?;
     let mut interface = Interface {
         resources: resources::bindings(index, usage, &variables)?,
+        outputs: index.outputs(entry, stage)?,
         output_primitive: output_primitive(index, entry, stage),
         spec_constants: spec_constants(index)?,
         ..Interface::default()
@@ -42,29 +43,33 @@ pub(super) fn reflect(
         let end = index.block_size(block.ty)?.checked_next_multiple_of(4).unwrap_or(u32::MAX);
         interface.push_constant_bytes = interface.push_constant_bytes.max(end);
     }
-    // Vulkan matches what an entry point lists, whether or not its code gets there.
-    for variable in entry.variables(index) {
-        let is_attribute = variable.class == StorageClass::Input && stage == Stage::Vertex;
-        let is_output = variable.class == StorageClass::Output && stage != Stage::Fragment;
-        if !is_attribute && !is_output {
-            continue;
+    if stage == Stage::Vertex {
+        let leaves =
+            index.listed_varyings(entry, stage, StorageClass::Input)?.into_iter().flat_map(|input| input.leaves);
+        interface.attributes = leaves.map(|leaf| ((leaf.place / 4) as u8, leaf.numeric)).collect();
+        interface.attributes.sort_by_key(|&(location, _)| location);
+        interface.attributes.dedup_by_key(|&mut (location, _)| location);
+    }
+    Ok(interface)
+}
+
+impl Index<'_> {
+    /// What the next stage may ask about: a slot for each component of each output, answered with its numeric type.
+    pub fn outputs(&self, entry: &Entry<'_>, stage: Stage) -> Result<Vec<Output>, Error> {
+        let mut outputs = Vec::new();
+        if stage == Stage::Fragment {
+            return Ok(outputs);
         }
-        let Some(varying) = index.varying(variable, stage)? else { continue };
-        for leaf in &varying.leaves {
-            if is_attribute {
-                interface.attributes.push(((leaf.place / 4) as u8, leaf.numeric));
-            } else {
-                let answer = Answer::from(leaf.numeric).0;
+        for varying in self.listed_varyings(entry, stage, StorageClass::Output)? {
+            for leaf in &varying.leaves {
                 let slots = (0..leaf.components).map(|component| varying.slot(leaf.place_of(component)));
-                interface.outputs.extend(slots.map(|slot| Output { slot, answer }));
+                outputs.extend(slots.map(|slot| Output { slot, answer: Answer::from(leaf.numeric).0 }));
             }
         }
+        outputs.sort_by_key(|output| output.slot);
+        outputs.dedup_by_key(|output| output.slot);
+        Ok(outputs)
     }
-    interface.attributes.sort_by_key(|&(location, _)| location);
-    interface.attributes.dedup_by_key(|&mut (location, _)| location);
-    interface.outputs.sort_by_key(|output| output.slot);
-    interface.outputs.dedup_by_key(|output| output.slot);
-    Ok(interface)
 }
 
 fn output_primitive(index: &Index<'_>, entry: &Entry<'_>, stage: Stage) -> Option<Primitive> {

@@ -17,3 +17,12 @@ mod varyings;
 mod words;
 
 pub use translator::Spirv;
+#[cfg(feature = "spirv-lift")]
+pub(crate) use {
+    grammar::{Placement, Section, Shape},
+    index::{Entry, Index},
+    translator::patch,
+    types::{Variable, deeper},
+    usage::Usage,
+    words::{Inst, instructions, malformed},
+};

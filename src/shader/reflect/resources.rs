@@ -1,18 +1,13 @@
 //! The descriptors of an entry point.
 
-use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
+use rspirv::spirv::{Decoration, Dim, ImageFormat, Op, StorageClass};
 
 use super::index::Index;
 use super::types::Variable;
 use super::usage::Usage;
 use super::words::{Inst, malformed};
+use crate::shader::ir::vulkan_format;
 use crate::shader::{DescriptorClass, Dimension, Error, ImageShape, Resource, Source};
-
-/// The `VkFormat` of each SPIR-V image format.
-const VULKAN_FORMATS: [u8; 42] = [
-    0, 109, 97, 100, 37, 38, 103, 83, 122, 76, 91, 64, 77, 16, 70, 9, 92, 78, 17, 71, 10, 108, 96, 42, 99, 102, 82, 21,
-    75, 14, 107, 95, 41, 98, 68, 101, 81, 20, 74, 13, 110, 111,
-];
 
 /// The bindings that `variables` need, in order. Variables that share a binding become one resource, unless their
 /// classes disagree: whether a layout can serve those is not the module's to say.
@@ -133,8 +128,8 @@ impl Index<'_> {
             _ if is_storage => DescriptorClass::StorageImage,
             _ => sampled,
         };
-        let Some(&format) = VULKAN_FORMATS.get(format as usize) else { malformed!("%{id} has an unknown format") };
+        let Some(format) = ImageFormat::from_u32(format) else { malformed!("%{id} has an unknown format") };
         let numeric = self.scalar(texel)?.0;
-        Ok((class, Some(ImageShape { dimension, numeric, compare: false, format: format.into() })))
+        Ok((class, Some(ImageShape { dimension, numeric, compare: false, format: vulkan_format(format) })))
     }
 }

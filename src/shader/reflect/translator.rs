@@ -98,7 +98,8 @@ impl Translator for Spirv {
     }
 }
 
-fn patch<'i, 'a>(
+/// The changes that Vulkan's rules need in `entry`.
+pub(crate) fn patch<'i, 'a>(
     index: &'i Index<'a>,
     entry: &'i Entry<'a>,
     stage: Stage,

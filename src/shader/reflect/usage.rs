@@ -3,7 +3,7 @@
 use rspirv::spirv::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::grammar::{Section, Shape, is_variable};
+use super::grammar::{Shape, is_variable};
 use super::index::{Entry, Index};
 use super::types::Variable;
 use super::words::{Inst, malformed};
@@ -11,7 +11,7 @@ use crate::shader::Error;
 
 /// The globals that an entry point uses, and how.
 #[derive(Debug)]
-pub(super) struct Usage {
+pub(crate) struct Usage {
     /// For each id, whether it is named in the call tree. Only the globals' entries are read.
     named: Vec<bool>,
     /// Variables whose first index is not a constant somewhere.
@@ -28,14 +28,8 @@ impl Usage {
             usage: Self { named: vec![false; index.bound()], indexed: <_>::default(), compared: <_>::default() },
             compared: Vec::new(),
             calls: Vec::new(),
-            non_semantic: Vec::new(),
+            non_semantic: index.imports("NonSemantic."),
         };
-        for import in index.section(Section::Imports) {
-            if import.string(2)?.0.starts_with("NonSemantic.") {
-                walk.non_semantic.push(import.word(1));
-            }
-        }
-        walk.non_semantic.sort_unstable();
         walk.call_tree(entry.function)?;
         walk.trace_comparisons();
         Ok(walk.usage)
@@ -126,10 +120,8 @@ impl<'a> Walk<'_, 'a> {
     fn trace_comparisons(&mut self) {
         let mut arguments = FxHashMap::<u32, Vec<u32>>::default();
         for call in self.calls.iter().filter(|_| !self.compared.is_empty()) {
-            let parameters = self.index.body(call.word(3)).take_while(|inst| inst.op() != Op::Label);
-            for (parameter, &argument) in parameters.filter(|inst| inst.op() == Op::FunctionParameter).zip(call.tail(4))
-            {
-                arguments.entry(parameter.word(2)).or_default().push(argument);
+            for (parameter, &argument) in self.index.parameters(call.word(3)).zip(call.tail(4)) {
+                arguments.entry(parameter).or_default().push(argument);
             }
         }
         while let Some(id) = self.compared.pop() {

@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{Decoration, Op, StorageClass};
 
-use super::index::Index;
+use super::index::{Entry, Index};
 use super::types::{Variable, deeper};
 use super::words::{Inst, malformed};
 use crate::shader::{Error, Numeric, Stage};
@@ -56,13 +56,13 @@ impl Varying {
 
 impl<'a> Index<'a> {
     /// Whether `variable` or its members have a decoration.
-    pub fn is_marked(&self, variable: Variable, decoration: Decoration) -> Result<bool, Error> {
+    fn is_marked(&self, variable: Variable, decoration: Decoration) -> Result<bool, Error> {
         let ty = self.innermost(variable.ty)?;
         Ok(self.has(variable.id, decoration) || self.decoration(ty.word(1), Some(0), decoration).is_some())
     }
 
     /// Whether the input or output `variable` is an array with an element for each vertex.
-    pub fn is_per_vertex(&self, variable: Variable, stage: Stage) -> Result<bool, Error> {
+    fn is_per_vertex(&self, variable: Variable, stage: Stage) -> Result<bool, Error> {
         let is_arrayed = match (stage, variable.class) {
             (Stage::TessControl, _) | (Stage::TessEval | Stage::Geometry, StorageClass::Input) => true,
             _ => self.has(variable.id, Decoration::PerVertexKHR),
@@ -71,8 +71,17 @@ impl<'a> Index<'a> {
         Ok(is_arrayed && is_array && !self.is_marked(variable, Decoration::Patch)?)
     }
 
-    /// The layout of an input or an output, unless it is built in.
-    pub fn varying(&self, variable: Variable, stage: Stage) -> Result<Option<Varying>, Error> {
+    /// The inputs or the outputs that `entry` lists, in order of id, but for the built-in ones. Vulkan matches all of
+    /// them, whether or not the code uses them.
+    pub fn listed_varyings(&self, entry: &Entry<'_>, stage: Stage, class: StorageClass) -> Result<Vec<Varying>, Error> {
+        let (mut varyings, mut parts) = (Vec::new(), 0);
+        for variable in entry.variables(self).into_iter().filter(|variable| variable.class == class) {
+            varyings.extend(self.varying(variable, stage, &mut parts)?);
+        }
+        Ok(varyings)
+    }
+
+    fn varying(&self, variable: Variable, stage: Stage, parts: &mut usize) -> Result<Option<Varying>, Error> {
         if self.is_marked(variable, Decoration::BuiltIn)? {
             return Ok(None);
         }
@@ -86,7 +95,7 @@ impl<'a> Index<'a> {
             index: self,
             leaves: Vec::new(),
             location: self.decoration(variable.id, None, Decoration::Location),
-            parts: 0,
+            parts,
         };
         let component = self.decoration(variable.id, None, Decoration::Component).unwrap_or(0);
         layout.place(self.definition(ty), component, None, 0)?;
@@ -111,14 +120,14 @@ struct Layout<'i, 'a> {
     leaves: Vec<Leaf>,
     /// The next free location, once one has been declared.
     location: Option<u32>,
-    parts: usize,
+    parts: &'i mut usize,
 }
 
 impl<'a> Layout<'_, 'a> {
     fn place(&mut self, ty: Inst<'a>, component: u32, member: Option<(u32, u32)>, depth: usize) -> Result<(), Error> {
-        self.parts += 1;
-        if self.parts > MAX_PARTS {
-            return Err(Error::Limit { what: "parts in an input or output", limit: MAX_PARTS });
+        *self.parts += 1;
+        if *self.parts > MAX_PARTS {
+            return Err(Error::Limit { what: "parts in its inputs or outputs", limit: MAX_PARTS });
         }
         let Some(parts) = self.index.parts(ty)? else { return self.leaf(ty, component, member) };
         let id = ty.word(1);
