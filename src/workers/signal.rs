@@ -25,7 +25,7 @@ impl Signal {
             match (check(), deadline) {
                 (Some(value), _) => return Some(value),
                 (None, Some(deadline)) if Instant::now() >= deadline => return None,
-                (None, Some(deadline)) => drop(self.changed.wait_until(&mut guard, deadline)),
+                (None, Some(deadline)) => _ = self.changed.wait_until(&mut guard, deadline),
                 (None, None) => self.changed.wait(&mut guard),
             }
         }

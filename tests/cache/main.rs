@@ -1,0 +1,13 @@
+//! The cache through its public API, on real drivers under the validation layer. Run it with `scripts/test`.
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks, reason = "the tests are a Vulkan host")]
+
+mod bindings;
+mod disk;
+mod failures;
+mod hits;
+mod keys;
+mod memory;
+mod misses;
+mod rig;
+mod state;
+mod stress;

@@ -1,0 +1,67 @@
+//! When pipelines are replaced, evicted and destroyed.
+
+use vkiln::{Config, Miss};
+
+use crate::{disk::fill, rig::*};
+
+/// Report 17.
+#[test]
+fn a_linked_pipeline_is_destroyed_only_after_its_last_submission() {
+    let rig = Rig::new();
+    let (cache, canvas, gate) = (rig.open(Config::default()), Canvas::new(&rig), rig.hooks.hold(|call| !call.is_library));
+    let mut context = cache.drawing(cache.tinted(0x77));
+    let mut frame = |submission| {
+        let mut handle = None;
+        context.begin(submission);
+        assert_eq!(canvas.render(|_| handle = canvas.triangle(&mut context, &(), Miss::Wait)), 0x77);
+        handle.unwrap()
+    };
+    let linked = frame(5);
+    assert_eq!(frame(6), linked);
+    drop(gate);
+    cache.wait_idle();
+    assert_ne!(frame(7), linked);
+
+    let destroyed_after = |submission| {
+        cache.completed(submission);
+        cache.wait_idle();
+        rig.hooks.destroyed.lock().unwrap().clone()
+    };
+    assert_eq!(destroyed_after(5), []);
+    assert_eq!(destroyed_after(6), [linked]);
+}
+
+/// Report 5.
+#[test]
+fn a_store_beyond_the_budget_warms_what_was_used_last_and_loads_the_rest_on_demand() {
+    let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
+    let small = |warm| config(|it| (*it, it.memory_budget_mib, it.warm) = (monolithic(Some(folder.path())), Some(1), warm));
+    fill(&rig.open(monolithic(Some(folder.path()))), 0..600);
+    fill(&rig.open(small(false)), 580..590);
+
+    let cache = rig.open(small(true));
+    let progress = cache.wait_warm();
+    assert!(progress.done < 200 && progress.total == 600, "{progress:?}");
+    let mut context = cache.drawing(cache.tinted(0));
+    for color in 580..590 {
+        context.set_program(cache.tinted(color));
+        assert!(context.ticket(&()).unwrap().is_ready(), "{color}");
+    }
+
+    let (canvas, favourite) = (Canvas::new(&rig), cache.tinted(585));
+    context.set_program(favourite);
+    let kept = context.lookup(&(), Miss::Wait).unwrap().unwrap().handle();
+    for (submission, color) in (1..).zip(0..600) {
+        context.begin(submission);
+        context.set_program(favourite);
+        assert_eq!(context.lookup(&(), Miss::Skip).unwrap().unwrap().handle(), kept);
+        context.set_program(cache.tinted(color));
+        context.lookup(&(), Miss::Wait).unwrap();
+        cache.completed(submission);
+        assert!(cache.statistics().pipeline_bytes <= 1 << 20);
+    }
+    cache.wait_idle();
+    assert!(rig.hooks.destroyed.lock().unwrap().len() > 400);
+    context.set_program(cache.tinted(3));
+    assert_eq!(canvas.draw(&mut context, &(), Miss::Wait), 3);
+}
