@@ -1,0 +1,11 @@
+//! The `vkiln` command, run as a user would run it.
+//!
+//! Each run chooses its driver through `scripts/with-driver`, which installs it if need be.
+
+mod captures;
+mod packs;
+mod play;
+mod settings;
+mod support;
+mod translate;
+mod warm;

@@ -1,0 +1,61 @@
+//! `vkiln translate`, which needs no GPU.
+
+use std::{collections::HashSet, fs, path::Path, process::Command};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use tempfile::tempdir;
+
+use crate::support::{VKILN, Vkiln, case, cases, in_project, pack, problems};
+
+/// Runs a current `spirv-val` on every file in `folder`.
+pub fn validate(folder: &Path) {
+    let mut validator = Command::new(in_project("scripts/with-driver"));
+    validator.args(["lavapipe", "find"]).arg(folder).args(["-type", "f", "!", "-exec", "spirv-val"]);
+    let output = validator.args(["--target-env", "vulkan1.3", "{}", ";", "-print"]).output().unwrap();
+    assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
+}
+
+#[test]
+fn a_capture_gives_one_valid_module_for_each_distinct_shader() {
+    let cases = cases("game");
+    let shaders = cases.iter().flat_map(|case| case["shaders"].as_array().unwrap());
+    let distinct = shaders.map(|shader| &shader["dksh"]).collect::<HashSet<_>>().len();
+    let mut outputs = Vec::new();
+    for threads in ["1", "3"] {
+        let folder = tempdir().unwrap();
+        let translate = Vkiln::without_gpu("translate --threads").arg(threads).arg(pack("game"));
+        let report = translate.arg("-o").arg(folder.path()).succeeds();
+        let files = fs::read_dir(&folder).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap());
+        let mut files: Vec<_> = files.collect();
+        files.sort();
+        assert_eq!([&report["shaders"], &report["failed"]], [distinct, 0]);
+        assert_eq!((files.len(), &report["bytes"]), (distinct, &files.concat().len().into()));
+        assert!(report["instructions"].as_u64() > Some(10_000) && report["cpu_us"].as_u64() > Some(0));
+        outputs.push((files, folder));
+    }
+    assert!(outputs[0].0 == outputs[1].0, "the number of threads changed the output");
+    validate(outputs[0].1.path());
+}
+
+#[test]
+fn each_kind_of_file_translates() {
+    let (folder, modules) = (tempdir().unwrap(), tempdir().unwrap());
+    let (graphics, kernel) = (case("game", "ui/000"), case("nvcc", "mul/low"));
+    for (shader, member) in
+        [(&graphics["shaders"][1], "dksh"), (&graphics["shaders"][1], "spirv"), (&kernel["shaders"][0], "cubin")]
+    {
+        let (input, bytes) = (folder.path().join(member), STANDARD.decode(shader[member].as_str().unwrap()).unwrap());
+        fs::write(&input, &bytes).unwrap();
+        let report = Vkiln::without_gpu("translate").arg(&input).arg("-o").arg(modules.path().join(member)).succeeds();
+        assert_eq!(report["shaders"], 1);
+
+        let text = |emit| Command::new(VKILN).args(["translate", "--emit", emit]).arg(&input).output().unwrap();
+        assert!(text("ir").status.success() && text("ir").stdout.len() > 200, "{member}");
+        assert_eq!(String::from_utf8(text("asm").stdout).unwrap().contains("EXIT"), member != "spirv");
+
+        fs::write(&input, &bytes[..bytes.len() / 3]).unwrap();
+        let report = Vkiln::without_gpu("translate").arg(&input).fails();
+        assert!(matches!(problems(&report["errors"])[..], [(_, reason)] if reason.contains("malformed")), "{report}");
+    }
+    validate(modules.path());
+}
