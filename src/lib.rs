@@ -49,6 +49,6 @@ pub use model::{
     AlphaTest, AttachmentBlend, Attachments, Blend, BlendEquation, Dependency, DepthBias, DepthRange, DepthStencil,
     Error, Exact, Id, Layout, LayoutBinding, Multisample, PassAttachment, ProgramOptions, PushRange, Raster,
     RenderPass, Sampler, SetLayout, SpecConstant, StencilOps, StencilValues, Subpass, Target, Values, VertexAttribute,
-    VertexBinding, VertexInput,
+    VertexBinding, VertexInput, Viewport,
 };
-pub use vulkan::{Descriptor, DeviceFeatures, HostDevice, PipelineLayout};
+pub use vulkan::{Descriptor, DeviceFeatures, GraphicsState, HostDevice, HostObjects, PipelineLayout, StateGroups};

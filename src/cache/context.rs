@@ -18,7 +18,7 @@ use super::{
 use crate::{
     model::{Blend, DepthStencil, Error, Raster, Target, Values, VertexInput},
     shader::{Answer, GuestQuestion, Stage},
-    vulkan::Recorder,
+    vulkan::{GraphicsState, Recorder},
 };
 
 /// The most raw values of a group that a context remembers. Garbage in ignored fields can make any number of them.
@@ -172,6 +172,13 @@ pub(super) struct Entry {
     pub draw: Draw,
 }
 
+/// What a host's key stands for.
+struct Expanded {
+    key: Key,
+    mask: Key,
+    static_values: Option<Box<Values>>,
+}
+
 /// A ready pipeline, by the position of its entry in the table.
 #[derive(Clone, Copy)]
 pub(super) struct Found {
@@ -194,7 +201,9 @@ pub struct Context {
     pub(super) shared: Arc<Shared>,
     pub(super) values: Values,
     raw: RawValues,
-    by_host_key: FxHashMap<Box<[u8]>, (Key, Key)>,
+    by_host_key: FxHashMap<Box<[u8]>, Expanded>,
+    /// Whether a create-info has given static values since a host's key was last not found.
+    has_static_values: bool,
     pub(super) binder: Binder,
 }
 
@@ -210,6 +219,7 @@ impl Context {
             values: Values::default(),
             raw: RawValues::default(),
             by_host_key: FxHashMap::default(),
+            has_static_values: false,
             binder: Binder::default(),
         }
     }
@@ -239,8 +249,29 @@ impl Context {
         self.values = *values;
     }
 
+    /// The numbers that were last set.
+    pub fn values(&self) -> &Values {
+        &self.values
+    }
+
+    /// Sets the target, the four groups of state and the static values of a create-info. The alpha test, the depth
+    /// range and the point size stay as they are.
+    pub fn set_state(&mut self, state: &GraphicsState) {
+        self.set_target(&*state.target);
+        self.set_vertex_input(&state.vertex_input);
+        self.set_raster(&state.raster);
+        self.set_depth_stencil(&state.depth_stencil);
+        self.set_blend(&state.blend);
+        self.set_static_values(&state.values);
+    }
+
+    pub(crate) fn set_static_values(&mut self, values: &Values) {
+        (self.values, self.has_static_values) = (values.with_guest(&self.values), true);
+    }
+
     /// Sets the program, the target and all the state from a compact key of the host's own. `expand` calls the
-    /// setters, and runs only the first time that this context meets the key. [`Values`] are not part of it.
+    /// setters, and runs only the first time that this context meets the key. [`Values`] are not part of it, save the
+    /// static ones that [`Self::set_state`] gave.
     ///
     /// # Errors
     /// Those of `expand`, and of the state that it set. The key is then not remembered.
@@ -249,13 +280,32 @@ impl Context {
         key: &[u8],
         expand: impl FnOnce(&mut Self) -> Result<(), E>,
     ) -> Result<(), E> {
-        if let Some(&(known, mask)) = self.by_host_key.get(key) {
-            (self.key, self.mask) = (known.with(Field::ALPHA_TEST, self.key.get(Field::ALPHA_TEST)), mask);
-            return Ok(());
+        if !self.recall(key) {
+            expand(self)?;
+            self.remember(key)?;
         }
-        expand(self)?;
+        Ok(())
+    }
+
+    /// Sets what `key` stands for, and returns whether it is known.
+    #[inline]
+    pub(crate) fn recall(&mut self, key: &[u8]) -> bool {
+        let Some(known) = self.by_host_key.get(key) else {
+            self.has_static_values = false;
+            return false;
+        };
+        (self.key, self.mask) = (known.key.with(Field::ALPHA_TEST, self.key.get(Field::ALPHA_TEST)), known.mask);
+        if let Some(values) = &known.static_values {
+            self.values = values.with_guest(&self.values);
+        }
+        true
+    }
+
+    /// Makes `key` stand for the current program and state.
+    pub(crate) fn remember(&mut self, key: &[u8]) -> Result<(), Error> {
         self.checked_key()?;
-        self.by_host_key.insert(key.into(), (self.key, self.mask));
+        let static_values = self.has_static_values.then(|| Box::new(self.values));
+        self.by_host_key.insert(key.into(), Expanded { key: self.key, mask: self.mask, static_values });
         Ok(())
     }
 
@@ -273,7 +323,7 @@ impl Context {
     }
 
     /// Looks up the pipeline, binds it, and sets whichever dynamic state and push constants have changed. The host
-    /// sets the viewports and scissors, and binds the descriptor sets and buffers.
+    /// sets what [`Values`] leaves to it, the viewports and scissors by default, and binds the descriptors and buffers.
     ///
     /// # Errors
     /// As for [`Self::lookup`].

@@ -10,6 +10,7 @@ mod family;
 mod interner;
 mod key;
 mod miss;
+mod numbers;
 #[cfg(feature = "fossilize")]
 pub(crate) mod offline;
 mod pipelines;

@@ -11,7 +11,7 @@ use super::{Binding, Config, Context, Hints, Interned, Program, Progress, Shader
 use crate::{
     model::{Error, Layout, ProgramOptions},
     shader::{Code, Options, Translator},
-    vulkan::{Descriptor, Gpu, HostDevice, PipelineLayout, Sets},
+    vulkan::{Descriptor, Gpu, HostDevice, PipelineLayout, Sets, dynamic_states},
     workers::Priority,
 };
 
@@ -119,6 +119,12 @@ impl PipelineCache {
     /// What translators are told of this device.
     pub fn translator_options(&self) -> &Options {
         &self.shared.gpu.options
+    }
+
+    /// The state that is dynamic in every graphics pipeline of this cache. [`Context::bind`] sets it; a host that binds
+    /// the handles from [`Context::lookup`] sets it itself.
+    pub fn dynamic_states(&self) -> Vec<vk::DynamicState> {
+        dynamic_states(self.shared.gpu.dynamic).into_vec()
     }
 
     /// What to write into the elements of `binding` that the guest leaves unbound. It reads as zero once

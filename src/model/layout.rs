@@ -57,8 +57,9 @@ impl LayoutBinding {
     }
 }
 
-/// A range of push constants.
+/// A range of push constants, laid out as a `VkPushConstantRange`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[repr(C)]
 pub struct PushRange {
     /// The stages that see it.
     #[serde(with = "raw")]

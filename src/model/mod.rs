@@ -26,4 +26,4 @@ pub use state::{
     VertexBinding, VertexInput,
 };
 pub use target::{Attachments, Dependency, PassAttachment, RenderPass, Subpass, Target};
-pub use values::{AlphaTest, DepthBias, DepthRange, StencilValues, Values};
+pub use values::{AlphaTest, DepthBias, DepthRange, StencilValues, Values, Viewport};

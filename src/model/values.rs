@@ -23,8 +23,12 @@ pub struct Values {
     pub depth_bounds: Option<[f32; 2]>,
     /// The constant colour of blending.
     pub blend_constants: Option<[f32; 4]>,
-    /// The stencil masks and references of front and of back faces.
-    pub stencil: Option<[StencilValues; 2]>,
+    /// The stencil masks and references.
+    pub stencil: StencilValues,
+    /// The first viewport.
+    pub viewport: Option<Viewport>,
+    /// The first scissor.
+    pub scissor: Option<vk::Rect2D>,
 }
 
 impl Default for Values {
@@ -37,7 +41,9 @@ impl Default for Values {
             depth_bias: None,
             depth_bounds: None,
             blend_constants: None,
-            stencil: None,
+            stencil: StencilValues::default(),
+            viewport: None,
+            scissor: None,
         }
     }
 }
@@ -71,18 +77,34 @@ pub struct DepthBias {
     pub slope: f32,
 }
 
-/// The stencil numbers of one face.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The stencil numbers, each for front and for back faces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StencilValues {
     /// The bits that are compared.
-    pub compare_mask: u32,
+    pub compare_masks: Option<[u32; 2]>,
     /// The bits that are written.
-    pub write_mask: u32,
+    pub write_masks: Option<[u32; 2]>,
     /// What the stored value is compared and replaced with.
-    pub reference: u32,
+    pub references: Option<[u32; 2]>,
+}
+
+/// A viewport that can be compared.
+#[derive(Clone, Copy, Debug)]
+pub struct Viewport(pub vk::Viewport);
+
+impl PartialEq for Viewport {
+    fn eq(&self, other: &Self) -> bool {
+        let numbers = |Self(it): &Self| [it.x, it.y, it.width, it.height, it.min_depth, it.max_depth];
+        numbers(self) == numbers(other)
+    }
 }
 
 impl Values {
+    /// These values, with the members of `guest` that act through shaders and that no create-info holds.
+    pub(crate) fn with_guest(&self, guest: &Self) -> Self {
+        Self { alpha_test: guest.alpha_test, depth_range: guest.depth_range, point_size: guest.point_size, ..*self }
+    }
+
     /// Whether the alpha test can drop a fragment.
     pub(crate) fn tests_alpha(&self) -> bool {
         self.alpha_test.is_some_and(|test| test.compare != vk::CompareOp::ALWAYS)

@@ -50,12 +50,11 @@ impl DeviceFeatures {
         features.extensions =
             needed.filter(|&name| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name))).collect();
 
-        let mut chain = features.chain(|_| false);
         // SAFETY: the chain starts with a `VkPhysicalDeviceFeatures2`, and holds only structures that the device knows.
         unsafe {
-            let head = chain[0].as_mut_ptr();
-            instance.get_physical_device_features2(physical_device, &mut *head.cast());
-            features.read_chain(head.cast());
+            let (head, _links) = features.complete_chain(std::ptr::null());
+            instance.get_physical_device_features2(physical_device, &mut *head.cast_mut().cast());
+            features.read_chain(head);
         }
         features.drop_unusable();
         Ok(features)
@@ -88,32 +87,39 @@ impl DeviceFeatures {
         Ok(features)
     }
 
-    /// Creates a device from `info` with these features and extensions added.
+    /// Creates a device from `info`, with these features and extensions added to its own.
+    ///
+    /// Vulkan takes each feature from one structure only. Where the chain of `info` already has that structure, the
+    /// feature is switched on there, in place.
     ///
     /// # Errors
     /// The driver's.
     ///
     /// # Safety
-    /// As for `vkCreateDevice`. `info` may name other extensions, and other features in their own structures, but has
-    /// no `pEnabledFeatures` and none of the structures that hold the features here.
+    /// As for `vkCreateDevice`, and the structures of features in the chain of `info` can be written.
     pub unsafe fn create_device(
         &self,
         instance: &ash::Instance,
         physical_device: vk::PhysicalDevice,
         info: &vk::DeviceCreateInfo<'_>,
     ) -> Result<ash::Device, Error> {
-        let mut chain = self.chain(|flag| self.flags.contains(flag));
-        let last = chain.len() - 1;
-        // SAFETY: every link starts with the common header, and the caller's arrays are valid.
+        // SAFETY: the caller's pointers are valid; `core` and the links live until the call returns.
         unsafe {
-            (*chain[last].as_mut_ptr().cast::<vk::BaseInStructure<'_>>()).p_next = info.p_next.cast();
+            let mut core =
+                info.p_enabled_features.as_ref().map(|&core| vk::PhysicalDeviceFeatures2::default().features(core));
+            let head = core.as_mut().map_or(info.p_next, |core| {
+                core.p_next = info.p_next.cast_mut();
+                std::ptr::from_mut(core).cast_const().cast()
+            });
+            let (head, _links) = self.complete_chain(head);
+            self.write_chain(head);
             let theirs = array(info.pp_enabled_extension_names, info.enabled_extension_count);
             let names: BTreeSet<&CStr> =
                 theirs.iter().map(|&name| CStr::from_ptr(name)).chain(self.extensions()).collect();
             let names: Vec<*const c_char> = names.iter().map(|name| name.as_ptr()).collect();
-            let info =
-                vk::DeviceCreateInfo { p_next: chain[0].as_ptr().cast(), ..info.enabled_extension_names(&names) };
-            instance.create_device(physical_device, &info, None).map_err(Error::driver("vkCreateDevice"))
+            let info = vk::DeviceCreateInfo { p_next: head, p_enabled_features: std::ptr::null(), ..*info };
+            let created = instance.create_device(physical_device, &info.enabled_extension_names(&names), None);
+            created.map_err(Error::driver("vkCreateDevice"))
         }
     }
 
@@ -186,35 +192,63 @@ impl DeviceFeatures {
         }
     }
 
-    /// One linked structure for each included group, with the flags that `set` accepts. Words keep them aligned.
-    fn chain(&self, set: impl Fn(&str) -> bool) -> Vec<Box<[u64]>> {
-        let groups = || GROUPS.iter().filter(|group| !group.flags.is_empty() && self.includes(group));
-        let mut links: Vec<Box<[u64]>> = groups().map(|group| vec![0; group.size.div_ceil(8)].into()).collect();
-        let mut next = std::ptr::null_mut();
-        for (group, link) in groups().rev().zip(links.iter_mut().rev()) {
-            for &(flag, offset) in group.flags {
-                bytemuck::cast_slice_mut::<u64, vk::Bool32>(link)[offset / 4] = set(flag).into();
-            }
-            let header = link.as_mut_ptr().cast::<vk::BaseOutStructure<'_>>();
+    /// Puts a zeroed structure before `tail` for each included group whose flags have no place there. Returns the new
+    /// head, and the structures as words, which keep them aligned.
+    ///
+    /// # Safety
+    /// `tail` is null or a valid `pNext` chain.
+    unsafe fn complete_chain(&self, tail: *const c_void) -> (*const c_void, Vec<Vec<u64>>) {
+        // SAFETY: as the caller promises.
+        let placed: BTreeSet<_> = unsafe { flags_in(tail) }.map(|(flag, _)| flag).collect();
+        let is_missing = |group: &&Group| group.flags.iter().any(|(flag, _)| !placed.contains(flag));
+        let (mut head, mut links) = (tail, Vec::new());
+        for group in GROUPS.iter().rev().filter(is_missing).filter(|group| self.includes(group)) {
+            let mut link = vec![0u64; group.size.div_ceil(8)];
+            let header = link.as_mut_ptr().cast::<vk::BaseInStructure<'_>>();
             // SAFETY: the link is zeroed, aligned and at least as large as the header.
-            unsafe { ((*header).s_type, (*header).p_next) = (group.structure, next) };
-            next = header;
+            unsafe { ((*header).s_type, (*header).p_next) = (group.structure, head.cast()) };
+            head = header.cast();
+            links.push(link);
         }
-        links
+        (head, links)
     }
 
     /// # Safety
     /// `head` is null or a valid `pNext` chain.
     unsafe fn read_chain(&mut self, head: *const c_void) {
         // SAFETY: as the caller promises.
-        for (structure, link) in unsafe { extensions_of(head) } {
-            for group in GROUPS.iter().chain(VERSION_GROUPS).filter(|group| group.structure == structure) {
-                // SAFETY: the link has the type that the offsets were taken from.
-                let is_set = |offset| unsafe { *link.byte_add(offset).cast::<vk::Bool32>() } != vk::FALSE;
-                self.flags.extend(group.flags.iter().filter(|&&(_, offset)| is_set(offset)).map(|&(flag, _)| flag));
+        self.flags.extend(unsafe { flags_in(head).filter(|&(_, at)| *at != vk::FALSE) }.map(|(flag, _)| flag));
+    }
+
+    /// # Safety
+    /// `head` is a valid `pNext` chain whose structures of features can be written.
+    unsafe fn write_chain(&self, head: *const c_void) {
+        // SAFETY: as the caller promises; a link is cast only to the type that it declares.
+        unsafe {
+            flags_in(head).filter(|(flag, _)| self.flags.contains(flag)).for_each(|(_, at)| *at = vk::TRUE);
+            // VUID-VkDeviceCreateInfo-ppEnabledExtensionNames-02835
+            if self.extensions.contains(ash::ext::shader_viewport_index_layer::NAME)
+                && let Some((_, link)) = extensions_of(head)
+                    .find(|&(structure, _)| structure == vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)
+            {
+                let link = link.cast::<vk::PhysicalDeviceVulkan12Features<'_>>().cast_mut();
+                ((*link).shader_output_viewport_index, (*link).shader_output_layer) = (vk::TRUE, vk::TRUE);
             }
         }
     }
+}
+
+/// Each known feature that has a place in a chain, and that place.
+///
+/// # Safety
+/// `head` is null or a valid `pNext` chain, which outlives the iterator.
+unsafe fn flags_in(head: *const c_void) -> impl Iterator<Item = (&'static str, *mut vk::Bool32)> {
+    // SAFETY: as the caller promises.
+    unsafe { extensions_of(head) }.flat_map(|(structure, link)| {
+        let groups = GROUPS.iter().chain(VERSION_GROUPS).filter(move |group| group.structure == structure);
+        let place = move |offset| link.wrapping_byte_add(offset).cast_mut().cast();
+        groups.flat_map(|group| group.flags).map(move |&(flag, offset)| (flag, place(offset)))
+    })
 }
 
 fn extension_group(name: &str) -> Option<&'static Group> {

@@ -15,6 +15,7 @@ mod gpu;
 mod layouts;
 mod pipeline;
 mod placeholder;
+mod read;
 mod record;
 mod render_pass;
 
@@ -24,8 +25,9 @@ pub(crate) use gpu::Gpu;
 pub use gpu::HostDevice;
 pub use layouts::PipelineLayout;
 pub(crate) use layouts::{Layouts, Sets};
-pub(crate) use pipeline::{Created, FixedState, PipelineObject, Request, StageCode, StageInfo};
+pub(crate) use pipeline::{Created, FixedState, PipelineObject, Request, StageCode, StageInfo, dynamic_states};
 pub use placeholder::Descriptor;
 pub(crate) use placeholder::Placeholders;
+pub use read::{GraphicsState, HostObjects, StateGroups};
 pub(crate) use record::{Recorder, RuntimeRange};
 pub(crate) use render_pass::RenderPasses;

@@ -426,7 +426,7 @@ fn blend_state(attachment: AttachmentBlend) -> vk::PipelineColorBlendAttachmentS
 }
 
 /// The same list for every pipeline and library, so that binding one never disturbs state that is already set.
-fn dynamic_states(dynamic: Dynamic) -> SmallVec<[State; 32]> {
+pub(crate) fn dynamic_states(dynamic: Dynamic) -> SmallVec<[State; 32]> {
     const ALWAYS: Dynamic = Dynamic::empty();
     #[rustfmt::skip]
     const STATES: [(Dynamic, &[State]); 11] = [

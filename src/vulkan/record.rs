@@ -193,10 +193,20 @@ impl Recorder {
                 blend_constants => if let Some(color) = &new.blend_constants {
                     device.cmd_set_blend_constants(cmd, color)
                 };
-                stencil => for (values, face) in new.stencil.iter().flatten().zip(faces) {
-                    device.cmd_set_stencil_compare_mask(cmd, face, values.compare_mask);
-                    device.cmd_set_stencil_write_mask(cmd, face, values.write_mask);
-                    device.cmd_set_stencil_reference(cmd, face, values.reference);
+                stencil.compare_masks => for (&mask, face) in new.stencil.compare_masks.iter().flatten().zip(faces) {
+                    device.cmd_set_stencil_compare_mask(cmd, face, mask)
+                };
+                stencil.write_masks => for (&mask, face) in new.stencil.write_masks.iter().flatten().zip(faces) {
+                    device.cmd_set_stencil_write_mask(cmd, face, mask)
+                };
+                stencil.references => for (&value, face) in new.stencil.references.iter().flatten().zip(faces) {
+                    device.cmd_set_stencil_reference(cmd, face, value)
+                };
+                viewport => if let Some(viewport) = new.viewport {
+                    device.cmd_set_viewport(cmd, 0, &[viewport.0])
+                };
+                scissor => if let Some(scissor) = new.scissor {
+                    device.cmd_set_scissor(cmd, 0, &[scissor])
                 };
             }
         }

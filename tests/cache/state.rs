@@ -12,14 +12,16 @@ use crate::rig::*;
 fn in_every_mode(test: impl Fn(&Rig, &PipelineCache, &Canvas<'_>)) {
     let rig = Rig::new();
     for (libraries, dynamic_state) in [(true, true), (true, false), (false, true), (false, false)] {
-        let cache = rig.open(config(|it| (it.libraries, it.dynamic_state, it.optimize) = (libraries, dynamic_state, false)));
+        let cache =
+            rig.open(config(|it| (it.libraries, it.dynamic_state, it.optimize) = (libraries, dynamic_state, false)));
         test(&rig, &cache, &Canvas::new(&rig));
         assert_eq!(cache.statistics().linked > 0, libraries);
     }
 }
 
 fn blending(src_color: Factor, dst_color: Factor) -> Blend {
-    let equation = BlendEquation { src_color, dst_color, src_alpha: src_color, dst_alpha: dst_color, ..Default::default() };
+    let equation =
+        BlendEquation { src_color, dst_color, src_alpha: src_color, dst_alpha: dst_color, ..Default::default() };
     Blend { attachments: vec![AttachmentBlend { equation: Some(equation), ..Default::default() }], logic_op: None }
 }
 
@@ -43,12 +45,16 @@ fn stencil_depth_cull_and_logic_ops_change_between_draws() {
             (depth(vk::CompareOp::GREATER), raster(vk::CullModeFlags::FRONT, true)),
             (DepthStencil::default(), raster(vk::CullModeFlags::BACK, false)),
             (DepthStencil::default(), Raster { discard: true, ..plain }),
-            (DepthStencil::default(), Raster { multisample: Multisample { sample_mask: 0, ..Default::default() }, ..plain }),
+            (
+                DepthStencil::default(),
+                Raster { multisample: Multisample { sample_mask: 0, ..Default::default() }, ..plain },
+            ),
             (DepthStencil::default(), plain),
         ];
         context.set_blend(&Blend { logic_op: Some(vk::LogicOp::OR), ..Default::default() });
-        let values = StencilValues { compare_mask: 0xff, write_mask: 0xff, reference: 9 };
-        context.set_values(&Values { stencil: Some([values; 2]), ..Default::default() });
+        let values =
+            StencilValues { compare_masks: Some([0xff; 2]), write_masks: Some([0xff; 2]), references: Some([9; 2]) };
+        context.set_values(&Values { stencil: values, ..Default::default() });
         let pixel = canvas.render(|_| {
             for (bit, (depth_stencil, raster)) in draws.iter().enumerate() {
                 context.set_program(cache.tinted(1 << bit));
@@ -79,8 +85,9 @@ fn blending_takes_constants_and_a_second_source() {
 
 #[test]
 fn divisors_and_the_provoking_vertex_choose_the_attribute() {
-    let vertex = format!("layout(location = 0) in uint given; layout(location = 0) flat out uint passed; {FULL_SCREEN}")
-        .replace("gl_Position =", "passed = given; gl_Position =");
+    let vertex =
+        format!("layout(location = 0) in uint given; layout(location = 0) flat out uint passed; {FULL_SCREEN}")
+            .replace("gl_Position =", "passed = given; gl_Position =");
     let fragment = "layout(location = 0) flat in uint passed; layout(location = 0) out vec4 color;
         void main() { color = unpackUnorm4x8(passed); }";
     in_every_mode(|rig, cache, canvas| {
@@ -132,7 +139,14 @@ fn two_subpasses(rig: &Rig, cache: &PipelineCache, canvas: &Canvas<'_>) {
     let layout = vk::ImageLayout::GENERAL;
     let attachments = [Samples::TYPE_1, Samples::TYPE_4, Samples::TYPE_1].map(|samples| {
         let load_op = vk::AttachmentLoadOp::CLEAR;
-        vk::AttachmentDescription { format: COLOR, samples, load_op, initial_layout: layout, final_layout: layout, ..Default::default() }
+        vk::AttachmentDescription {
+            format: COLOR,
+            samples,
+            load_op,
+            initial_layout: layout,
+            final_layout: layout,
+            ..Default::default()
+        }
     });
     let [last, many, resolved] = [0, 1, 2].map(|attachment| [vk::AttachmentReference { attachment, layout }]);
     let subpasses = [
@@ -145,7 +159,8 @@ fn two_subpasses(rig: &Rig, cache: &PipelineCache, canvas: &Canvas<'_>) {
         .src_access_mask(vk::AccessFlags::COLOR_ATTACHMENT_WRITE)
         .dst_stage_mask(vk::PipelineStageFlags::FRAGMENT_SHADER)
         .dst_access_mask(vk::AccessFlags::INPUT_ATTACHMENT_READ)];
-    let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses).dependencies(&dependencies);
+    let info =
+        vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses).dependencies(&dependencies);
     let pass = unsafe { RenderPass::from_create_info(&info) }.unwrap();
     let views = [canvas.color_view, canvas.image(COLOR, Samples::TYPE_4).1, canvas.image(COLOR, Samples::TYPE_1).1];
 
@@ -200,19 +215,30 @@ fn line_modes_conservative_rasterization_feedback_and_subgroup_sizes_compile() {
     for raster in [
         Raster { line_mode: vk::LineRasterizationModeEXT::BRESENHAM, line_stipple: Some((2, 0xf0f0)), ..lines },
         Raster { line_mode: vk::LineRasterizationModeEXT::RECTANGULAR_SMOOTH, ..lines },
-        Raster { conservative: vk::ConservativeRasterizationModeEXT::OVERESTIMATE, viewports: 16, ..Default::default() },
+        Raster {
+            conservative: vk::ConservativeRasterizationModeEXT::OVERESTIMATE,
+            viewports: 16,
+            ..Default::default()
+        },
     ] {
         context.set_raster(&raster);
         context.lookup(&(), Miss::Wait).unwrap();
     }
     let transform_feedback = vec![(128, Capture { buffer: 1, stride: 16, offset: 4 })];
-    let capturing = format!("layout(location = 0, xfb_buffer = 1, xfb_offset = 4, xfb_stride = 16) out float kept; {FULL_SCREEN}");
+    let capturing =
+        format!("layout(location = 0, xfb_buffer = 1, xfb_offset = 4, xfb_stride = 16) out float kept; {FULL_SCREEN}");
     let vertex = cache.shader(glsl(Stage::Vertex, &capturing)).unwrap();
-    context.set_program(cache.program_with(&[vertex], ProgramOptions { transform_feedback, ..Default::default() }).unwrap());
+    context.set_program(
+        cache.program_with(&[vertex], ProgramOptions { transform_feedback, ..Default::default() }).unwrap(),
+    );
     context.lookup(&(), Miss::Wait).unwrap();
 
     let compute = cache.shader(glsl(Stage::Compute, "layout(local_size_x = 64) in; void main() {}")).unwrap();
-    let sized = |size| ProgramOptions { subgroup_sizes: vec![(Stage::Compute, size)], full_subgroups: true, ..Default::default() };
+    let sized = |size| ProgramOptions {
+        subgroup_sizes: vec![(Stage::Compute, size)],
+        full_subgroups: true,
+        ..Default::default()
+    };
     for size in [32, 64] {
         context.set_program(cache.program_with(&[compute], sized(size)).unwrap());
         context.lookup(&(), Miss::Wait).unwrap();
