@@ -1,138 +1,11 @@
-//! The opcode table. One row defines an opcode for the builder, the verifier, the printer and both back ends.
+//! The opcode table. One row defines an opcode, and its method of the builder.
 //!
 //! An opcode means what its SPIR-V instruction means. Arithmetic works on scalars, and on vectors lane by lane.
 
-use bitflags::bitflags;
 use rspirv::spirv::{Capability, GlslStd450Op as G, GroupOperation, Op as S};
 
-use super::{Builder, Type, Value};
-
-bitflags! {
-    /// What passes may assume of an opcode.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Traits: u8 {
-        /// Its result depends on its operands alone, so equal instructions are one value.
-        const PURE = 1 << 0;
-        /// It stays even if nothing uses its result.
-        const EFFECT = 1 << 1;
-        /// A driver may fuse or reorder it, unless it is [`Flags::EXACT`](super::Flags::EXACT).
-        const CONTRACTIBLE = 1 << 2;
-        /// Some operands make it undefined behaviour, so it must not leave the branch that guards it.
-        const TRAPS = 1 << 3;
-        /// It reads from other invocations, so it depends on which of them run it together.
-        const CONVERGENT = 1 << 4;
-        /// It opens, divides, closes or leaves a region.
-        const CONTROL = 1 << 5;
-        /// The builder tries to fold it.
-        const FOLDS = 1 << 6;
-        /// Only the fragment stage has it.
-        const FRAGMENT = 1 << 7;
-    }
-}
-
-/// What an operand must be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// Floats.
-    Float,
-    /// Floats of 16 or 32 bits.
-    Narrow,
-    /// Integers whose sign does not matter.
-    Int,
-    /// Integers of either type, read as signed.
-    Sint,
-    /// Integers of either type, read as unsigned.
-    Uint,
-    /// Integers of an unsigned type.
-    Unsigned,
-    /// Booleans.
-    Bool,
-    /// Any scalar or vector.
-    Simple,
-    /// A matrix.
-    Matrix,
-    /// The type of the first operand.
-    Same,
-    /// Integers with the width and lanes of the first operand, read as it is.
-    Alike,
-    /// Integers with the lanes of the first operand.
-    Count,
-    /// A scalar of the first operand's lanes.
-    Lane,
-    /// One integer.
-    Index,
-    /// One integer constant.
-    Literal,
-    /// A pointer.
-    Pointer,
-    /// What the first operand points to.
-    Pointee,
-    /// An image.
-    Image,
-    /// Exactly this type.
-    Is(Type),
-}
-
-/// The type of a result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Yields {
-    /// That of the first operand.
-    First,
-    /// A boolean for each lane of the first operand.
-    Test,
-    /// A scalar of the first operand's lanes.
-    Scalar,
-    /// A signed integer for each lane of the first operand.
-    Exponent,
-    /// What the first operand points to.
-    Loaded,
-    /// Exactly this type.
-    Fixed(Type),
-    /// A type of this kind that the front end chooses, with the lanes of the first operand.
-    Converted(Kind),
-    /// The opcode has rules of its own for its operands and its result.
-    Special,
-}
-
-/// How SPIR-V writes an opcode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encoding {
-    /// This instruction, with the same operands.
-    Core(S),
-    /// This instruction of `GLSL.std.450`.
-    Std(G),
-    /// This member of the two that the instruction returns.
-    CorePair(S, u8),
-    /// This member of `FrexpStruct`.
-    Frexp(u8),
-    /// This instruction, with a scope and relaxed ordering after the pointer.
-    Atomic(S),
-    /// This instruction, with subgroup scope.
-    Subgroup(S),
-    /// `OpGroupNonUniformBallotBitCount` with this operation.
-    BitCount(GroupOperation),
-    /// The back end has code for it.
-    Custom,
-}
-
-/// One row of the table.
-#[derive(Debug)]
-pub struct OpInfo {
-    /// The name in the text form, and of the builder's method.
-    pub name: &'static str,
-    /// Its operands, unless it yields [`Yields::Special`].
-    pub operands: &'static [Kind],
-    /// Its result.
-    pub yields: Yields,
-    /// Its SPIR-V.
-    pub encoding: Encoding,
-    /// Its GLSL operator or function, or nothing where it has no single one.
-    pub glsl: &'static str,
-    /// What passes may assume.
-    pub traits: Traits,
-    /// The SPIR-V capability that it needs.
-    pub capability: Capability,
-}
+use super::{Encoding, Kind, OpInfo, Traits, Yields};
+use crate::shader::ir::{Builder, Type, Value};
 
 macro_rules! ops {
     (
@@ -150,7 +23,7 @@ macro_rules! ops {
             pub const ALL: &[Op] = &[$(Op::$a,)* $(Op::$b,)* $(Op::$c,)*];
         }
 
-        const TABLE: &[OpInfo] = {
+        pub(super) const TABLE: &[OpInfo] = {
             use {Encoding::*, Kind::*, Yields::*};
             &[
                 $(OpInfo { name: stringify!($a_name), operands: &[$($a_kind),*], yields: $a_yields, encoding: $a_enc,
@@ -173,32 +46,6 @@ macro_rules! ops {
     };
     (@needs) => { Capability::Shader };
     (@needs $capability:ident) => { Capability::$capability };
-}
-
-impl Op {
-    /// The opcode's row of the table.
-    #[inline]
-    pub const fn info(self) -> &'static OpInfo {
-        &TABLE[self as usize]
-    }
-
-    /// Whether the opcode has any of `traits`.
-    #[inline]
-    pub const fn is(self, traits: Traits) -> bool {
-        self.info().traits.intersects(traits)
-    }
-
-    /// Whether it ends an arm of a region.
-    #[inline]
-    pub const fn terminates(self) -> bool {
-        self.jumps() || matches!(self, Op::Return | Op::Kill | Op::Unreachable)
-    }
-
-    /// Whether it ends an arm with an edge to a join.
-    #[inline]
-    pub const fn jumps(self) -> bool {
-        matches!(self, Op::Yield | Op::Break | Op::Continue | Op::FallThrough)
-    }
 }
 
 /// Reads something that may change: removed when unused, but never merged or moved.
@@ -580,17 +427,17 @@ ops! {
         /** What a pointer points to. */ Load load, Core(S::Load), READS;
         /** The length of the open array that ends the block that the operand points to. */
         ArrayLength array_length, Custom, READS;
-        /** A barrier; see [`Program::barrier`](super::Program::barrier). */
+        /** A barrier; see [`Program::barrier`](super::super::Program::barrier). */
         Barrier barrier, Custom, EFFECT.union(ACROSS);
 
         /** An image with a sampler. */ Combine combine, Custom, READS;
         /** The image of a combined image and sampler. */ ImageOf image_of, Custom, READS;
-        /** A filtered texel; see [`Program::texel`](super::Program::texel). */ Sample sample, Custom, READS;
-        /** One channel of four texels; see [`Program::texel`](super::Program::texel). */ Gather gather, Custom, READS;
-        /** An unfiltered texel; see [`Program::texel`](super::Program::texel). */ Fetch fetch, Custom, READS;
-        /** A texel of a storage image or input attachment; see [`Program::texel`](super::Program::texel). */
+        /** A filtered texel; see [`Program::texel`](super::super::Program::texel). */ Sample sample, Custom, READS;
+        /** One channel of four texels; see [`Program::texel`](super::super::Program::texel). */ Gather gather, Custom, READS;
+        /** An unfiltered texel; see [`Program::texel`](super::super::Program::texel). */ Fetch fetch, Custom, READS;
+        /** A texel of a storage image or input attachment; see [`Program::texel`](super::super::Program::texel). */
         ImageRead image_read, Custom, READS;
-        /** Writes a texel of a storage image; see [`Program::texel`](super::Program::texel). */
+        /** Writes a texel of a storage image; see [`Program::texel`](super::super::Program::texel). */
         ImageWrite image_write, Custom, EFFECT;
         /** A pointer for atomics, from a pointer to a storage image, a coordinate and a sample. */
         TexelPointer texel_pointer, Core(S::ImageTexelPointer), READS;
@@ -599,12 +446,12 @@ ops! {
         /** The level that sampling at a coordinate would read, and the level of detail. */
         ImageLod image_lod, Custom, DERIVES, ImageQuery;
 
-        /** Combines a value across lanes; see [`Program::reduction`](super::Program::reduction). */
+        /** Combines a value across lanes; see [`Program::reduction`](super::super::Program::reduction). */
         Reduce reduce, Custom, ACROSS;
 
         /** One operand for each edge into the join before it. An edge bitcasts an operand of another type. */
         Phi phi, Custom, READS;
-        /** Opens the arm that runs if the operand is true. Its [`next`](super::Inst::next) is the `Else`. */
+        /** Opens the arm that runs if the operand is true. Its [`next`](super::super::Inst::next) is the `Else`. */
         If if, Custom, CONTROL;
         /** Opens the other arm, which every `If` has. Its `next` is the `End`. */ Else else, Custom, CONTROL;
         /** Opens a loop. A join: edge 0 enters and the rest continue. Its `next` is the `End`. */
