@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     model::{Error, Id, Part, Raster, Target},
+    shader::Stage,
     vulkan::{Created, DriverCache, FixedState, PipelineObject, Request, StageCode, StageInfo},
     workers::Priority,
 };
@@ -143,7 +144,8 @@ impl Shared {
                 .stages
                 .iter()
                 .map(|stage| stage.module().identifier.get().map(|name| StageCode::Identifier(name)));
-            let created = match identifiers.collect::<Option<SmallVec<[_; 5]>>>() {
+            // A library made from identifiers could only be linked with compiling forbidden, which a driver may refuse.
+            let created = match identifiers.collect::<Option<SmallVec<[_; 5]>>>().filter(|_| slot.part == Part::Whole) {
                 Some(codes) => self.create_watched(slot, &codes, &cache, false),
                 None => self.with_words(family, |codes| self.create_watched(slot, codes, &cache, !self.gpu.can_probe)),
             };
@@ -221,8 +223,11 @@ impl Shared {
         cache: Option<&DriverCache>,
         may_compile: bool,
     ) -> Result<Option<Created>, Error> {
+        let (states, key) = (&self.states, slot.fixed);
+        let discards = states.get::<Raster>(key).discard;
         let stages = slot.family.iter().flat_map(|family| &family.stages).zip(codes);
         let stages: SmallVec<[_; 5]> = stages
+            .filter(|(stage, _)| !discards || stage.module().stage != Stage::Fragment)
             .map(|(stage, &code)| StageInfo {
                 stage: stage.module().stage,
                 entry_point: &stage.module().entry_point,
@@ -232,7 +237,6 @@ impl Shared {
                 full_subgroups: stage.full_subgroups,
             })
             .collect();
-        let (states, key) = (&self.states, slot.fixed);
         let target: &Target = states.get(key);
         let render_pass = target.subpass.as_ref().map(|(pass, _)| self.render_passes.get(pass)).transpose()?;
         let state = FixedState {

@@ -10,7 +10,7 @@ use super::{
     shaders::Reach,
     stages::{GuestOracle, Surroundings, modules},
 };
-use crate::model::{Error, Part, VertexInput, ensure, format};
+use crate::model::{Error, Part, RenderPass, Target, VertexInput, ensure, format};
 
 /// All that is needed to bind a draw.
 #[derive(Clone)]
@@ -51,6 +51,7 @@ impl Shared {
                 states.get(state),
             )?;
             check_attributes(&plan, states.get(state))?;
+            check_inputs(&plan, states.get(state))?;
         }
 
         let alpha_test = key.get(Field::ALPHA_TEST);
@@ -60,6 +61,16 @@ impl Shared {
         }
         Ok(Some(Draw { plan, slot, state }))
     }
+}
+
+fn check_inputs(plan: &Plan, target: &Target) -> Result<(), Error> {
+    let has_inputs =
+        |(pass, index): &(RenderPass, u32)| pass.subpasses[*index as usize].inputs.iter().any(Option::is_some);
+    ensure!(
+        target.subpass.as_ref().is_some_and(has_inputs) || !plan.reads_input_attachments(),
+        "the fragment shader reads an input attachment, but the target has none"
+    );
+    Ok(())
 }
 
 /// Built-in translators adapt to the attributes. A host's translator, or SPIR-V as it is, may not.

@@ -123,7 +123,7 @@ impl Context {
         let ask = |_, stage, question| Some(guest.answer(stage, question));
         let Some(draw) = shared.resolve(key, &ask, reach, true)? else { return Ok(None) };
         if self.mask == Key::NONE {
-            *shared.latest_miss.lock() = Some(draw.state);
+            shared.guesses.note_miss(draw.state);
         }
         if let Some(store) = &shared.store {
             let recipe = shared.save_recipe(store, key, &draw.plan);

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     model::{Error, Id, Layout, ProgramOptions, descriptor_type, ensure, stage_flag},
-    shader::{Answer, GuestQuestion, Question, Resource, Source, Stage},
+    shader::{Answer, DescriptorClass, GuestQuestion, Question, Resource, Source, Stage},
     vulkan::{PipelineLayout, RuntimeRange, Sets},
 };
 
@@ -134,6 +134,11 @@ impl Plan {
     #[inline]
     pub(super) fn holds<G: Guest + ?Sized>(checks: &[Check], guest: &G) -> bool {
         checks.iter().all(|check| guest.answer(check.stage, check.question) == check.answer)
+    }
+
+    pub(super) fn reads_input_attachments(&self) -> bool {
+        let mut resources = modules(&self.variants).flat_map(|module| &module.interface.resources);
+        resources.any(|resource| resource.class == DescriptorClass::InputAttachment)
     }
 
     fn list_bindings(&self) -> Vec<Binding> {

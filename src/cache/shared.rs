@@ -6,7 +6,7 @@ use std::{
 };
 
 use dashmap::{DashMap, DashSet};
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use parking_lot::{RwLock, RwLockReadGuard};
 use rustc_hash::FxBuildHasher;
 
 use super::{
@@ -22,6 +22,7 @@ use super::{
     retirement::Retirement,
     segments::Segments,
     shaders::Shaders,
+    speculation::Guesses,
     states::States,
     statistics::{Counters, Problems},
     warm::Warm,
@@ -54,7 +55,7 @@ pub(super) struct Shared {
     pub slots: DashMap<PipelineKey, Arc<PipelineSlot>, FxBuildHasher>,
     /// Draws that did not wait, and whose shaders a worker is translating.
     pub translating: DashSet<(Key, Answers), FxBuildHasher>,
-    pub latest_miss: Mutex<Option<Key>>,
+    pub guesses: Guesses,
 
     pub layouts: Layouts,
     pub render_passes: RenderPasses,
@@ -103,7 +104,7 @@ impl Shared {
             families: DashMap::default(),
             slots: DashMap::default(),
             translating: DashSet::default(),
-            latest_miss: Mutex::default(),
+            guesses: Guesses::default(),
             layouts: Layouts::new(gpu.clone()),
             render_passes: RenderPasses::new(gpu.clone()),
             placeholders: Placeholders::new(gpu.clone()),

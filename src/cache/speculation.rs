@@ -3,6 +3,9 @@
 use std::sync::Arc;
 
 use ash::vk;
+use dashmap::DashMap;
+use parking_lot::Mutex;
+use rustc_hash::FxBuildHasher;
 
 use super::{
     Guest, Shared,
@@ -12,10 +15,10 @@ use super::{
     plan::Plan,
     shaders::Reach,
     stages::{GuestOracle, Surroundings, Variants, interfaces, modules},
-    states::Interned,
+    states::{Interned, States},
 };
 use crate::{
-    model::{Error, Layout, Part, Raster, Target, VertexInput, ensure},
+    model::{Error, Layout, Part, PassAttachment, Raster, RenderPass, Subpass, Target, VertexInput, ensure},
     shader::Stage,
     workers::Priority,
 };
@@ -27,34 +30,78 @@ pub struct Hints<'a> {
     pub guest: Option<&'a dyn Guest>,
     /// The vertex input that a vertex shader will get.
     pub vertex_input: Option<Interned<VertexInput>>,
-    /// The target. Without one, that of the latest miss is taken.
+    /// The target. Without one, that of a recent miss is taken.
     pub target: Option<Interned<Target>>,
+}
+
+/// How many targets are remembered as likely.
+const RECENT_TARGETS: usize = 8;
+/// No device has more colour attachments, whatever a shader writes.
+const MAX_STAND_IN_COLORS: usize = 8;
+
+/// The indices of the vertex input and of the target that a host has hinted.
+#[derive(Clone, Copy, Default)]
+struct Hinted {
+    vertex_input: Option<u32>,
+    target: Option<u32>,
+}
+
+impl Hinted {
+    fn or(self, other: Self) -> Self {
+        Self { vertex_input: self.vertex_input.or(other.vertex_input), target: self.target.or(other.target) }
+    }
+
+    fn key(self) -> Key {
+        Key::default()
+            .with(Field::VERTEX_INPUT, self.vertex_input.unwrap_or(0))
+            .with(Field::TARGET, self.target.unwrap_or(0))
+    }
+
+    fn surroundings(self, states: &States) -> Surroundings<'_> {
+        Surroundings {
+            vertex_input: self.vertex_input.map(|_| states.get(self.key())),
+            target: self.target.map(|_| states.get(self.key())),
+            ..Surroundings::default()
+        }
+    }
+}
+
+/// What guesses are made from.
+#[derive(Default)]
+pub(super) struct Guesses {
+    by_shader: DashMap<u32, Hinted, FxBuildHasher>,
+    /// The state of the latest miss into each of a few targets, latest first.
+    recent: Mutex<Vec<Key>>,
+}
+
+impl Guesses {
+    pub fn note_miss(&self, state: Key) {
+        let mut recent = self.recent.lock();
+        recent.retain(|earlier| earlier.get(Field::TARGET) != state.get(Field::TARGET));
+        recent.truncate(RECENT_TARGETS - 1);
+        recent.insert(0, state);
+    }
 }
 
 impl Shared {
     /// Starts on a shader that is not yet in a program.
     pub fn speculate_shader(self: &Arc<Self>, shader: u32, hints: Hints<'_>) -> Result<(), Error> {
-        let (vertex_input, target) = (hints.vertex_input.map(|it| it.0), hints.target.map(|it| it.0));
-        let key = Key::default()
-            .with(Field::VERTEX_INPUT, vertex_input.unwrap_or(0))
-            .with(Field::TARGET, target.unwrap_or(0));
+        let hinted = Hinted { vertex_input: hints.vertex_input.map(|it| it.0), target: hints.target.map(|it| it.0) };
+        let key = hinted.key();
         ensure!(
             self.states.names::<VertexInput>(key) && self.states.names::<Target>(key),
             "a hint is not of this cache"
         );
+        self.guesses.by_shader.insert(shader, hinted);
         let choose = move |shared: &Self, guest: &GuestOracle<'_>| {
-            let around = Surroundings {
-                vertex_input: vertex_input.map(|_| shared.states.get(key)),
-                target: target.map(|_| shared.states.get(key)),
-                ..Surroundings::default()
-            };
+            let around = hinted.surroundings(&shared.states);
             // The draw that needs this shader will meet the same error, and can report it.
             shared.shaders.variants(&[shader], around, guest, Reach::Guess).ok().flatten()
         };
         let chosen = hints.guest.map(|guest| choose(self, &|_, stage, question| Some(guest.answer(stage, question))));
         self.spawn(Priority::Likely, move |shared| {
             if let Some(variants) = chosen.unwrap_or_else(|| choose(shared, &|_, _, _| None)) {
-                let _ = shared.prepare_alone(variants, target);
+                let _ = shared.prepare_alone(variants, hinted.target);
             }
         });
         Ok(())
@@ -64,11 +111,13 @@ impl Shared {
     pub fn speculate_program(self: &Arc<Self>, index: u32) {
         self.spawn(Priority::Likely, move |shared| {
             let program = shared.programs.get(index);
-            let around = Surroundings { program: Some(&program.key.options), ..Surroundings::default() };
+            let hints = program.key.shaders.iter().rev().filter_map(|shader| shared.guesses.by_shader.get(shader));
+            let hinted = hints.fold(Hinted::default(), |known, more| known.or(*more));
+            let around = Surroundings { program: Some(&program.key.options), ..hinted.surroundings(&shared.states) };
             if let Ok(Some(variants)) =
                 shared.shaders.variants(&program.key.shaders, around, &|_, _, _| None, Reach::Guess)
             {
-                let _ = shared.plan(program, variants).and_then(|plan| shared.prepare(&plan, None));
+                let _ = shared.plan(program, variants).and_then(|plan| shared.prepare(&plan, hinted.target));
             }
         });
     }
@@ -99,9 +148,13 @@ impl Shared {
         if plan.bind_point() == vk::PipelineBindPoint::COMPUTE {
             return start(Part::Whole, whole, Key::default());
         }
+        if !self.gpu.links || (target.is_none() && plan.reads_input_attachments()) {
+            return Ok(());
+        }
         // The patch size and the primitive are too uncertain to be worth a compile.
         let is_plain = modules(&plan.variants).all(|module| matches!(module.stage, Stage::Vertex | Stage::Fragment));
-        let Some(state) = self.likely_state(target)?.filter(|_| self.gpu.links) else { return Ok(()) };
+        let colors = modules(&plan.variants).map(|module| module.interface.color_outputs).max().unwrap_or(0);
+        let state = self.likely_state(target, colors as usize)?;
         for part in [Part::PreRaster, Part::Fragment].into_iter().filter(|&part| is_plain || part == Part::Fragment) {
             let family = self.library_family(whole, part)?;
             if !family.stages.is_empty() {
@@ -111,16 +164,37 @@ impl Shared {
         Ok(())
     }
 
-    /// The state of the latest miss, since what is fixed in a library rarely changes within a title.
-    fn likely_state(&self, target: Option<u32>) -> Result<Option<Key>, Error> {
-        let latest = *self.latest_miss.lock();
-        let target = target.or(latest.map(|key| key.get(Field::TARGET)));
-        if target.is_none() && !self.gpu.has_dynamic_rendering {
-            return Ok(None);
-        }
-        let state = latest.unwrap_or_default().with(Field::TARGET, target.unwrap_or(0));
+    /// The state of the latest miss whose target would do for a shader that writes `colors` attachments, since what is
+    /// fixed in a library rarely changes within a title.
+    fn likely_state(&self, target: Option<u32>, colors: usize) -> Result<Key, Error> {
+        let recent = self.guesses.recent.lock().clone();
+        let latest = recent.first().copied().unwrap_or_default();
+        let fits = |&state: &Key| {
+            let target: &Target = self.states.get(state);
+            target.subpass.is_none() || target.attachments.colors.len() == colors
+        };
+        let state = match (target, recent.into_iter().find(fits)) {
+            (Some(target), _) => latest.with(Field::TARGET, target),
+            (None, Some(state)) => state,
+            (None, None) => latest.with(Field::TARGET, self.states.intern(&self.gpu, &self.stand_in(colors)?)?),
+        };
         let Raster { viewports, negative_one_to_one, provoking_vertex, line_mode, .. } = *self.states.get(state);
         let raster = Raster { viewports, negative_one_to_one, provoking_vertex, line_mode, ..Raster::default() };
-        self.states.with(state, &raster).map(Some)
+        self.states.with(state, &raster)
+    }
+
+    /// A target for when none is known. The library for the real one is then made from this one's driver data.
+    fn stand_in(&self, colors: usize) -> Result<Target, Error> {
+        if self.gpu.has_dynamic_rendering {
+            return Ok(Target::default());
+        }
+        let (format, samples) = (vk::Format::R8G8B8A8_UNORM, vk::SampleCountFlags::TYPE_1);
+        let colors = colors.min(MAX_STAND_IN_COLORS);
+        let pass = RenderPass {
+            attachments: vec![PassAttachment { flags: Default::default(), format, samples }; colors],
+            subpasses: vec![Subpass { colors: (0..colors as u32).map(Some).collect(), ..Subpass::default() }],
+            ..RenderPass::default()
+        };
+        Target::subpass(pass, 0)
     }
 }

@@ -58,6 +58,8 @@ pub struct Interface {
     pub attributes: Vec<(u8, Numeric)>,
     /// The varyings that it writes.
     pub outputs: Vec<Output>,
+    /// One past the last colour attachment that a fragment stage writes.
+    pub color_outputs: u32,
     /// The primitive that a tessellation or geometry stage produces, where the module declares it.
     pub output_primitive: Option<Primitive>,
     /// The specialization constants that it declares: id and size in bytes, in order of id.

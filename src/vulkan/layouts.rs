@@ -98,7 +98,7 @@ impl Layouts {
         let handle = handle.map_err(Error::driver("vkCreatePipelineLayout"))?;
 
         let (id, description) = (Id::of(&(layout, sets)), Arc::new(layout.clone()));
-        self.gpu.name(handle, || format!("vkiln layout {id}"));
+        // Layouts get no debug name: lavapipe copies a library's layout, name and all, and frees the name twice.
         let made = Arc::new(PipelineLayout { handle, set_layouts: set_layouts.into(), description, sets, id });
         tables.layouts.entry(made.description.clone()).or_default().push(made.clone());
         Ok(made)

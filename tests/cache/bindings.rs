@@ -6,7 +6,14 @@ use vkiln::{shader::Answer, *};
 use crate::rig::*;
 
 /// Fills every element of every binding: with `given` where that has something, and otherwise with its placeholder.
-fn draw(rig: &Rig, canvas: &Canvas<'_>, cache: &PipelineCache, program: Program, answer: u32, given: impl Fn(u32) -> Option<vk::ImageView>) -> u32 {
+fn draw(
+    rig: &Rig,
+    canvas: &Canvas<'_>,
+    cache: &PipelineCache,
+    program: Program,
+    answer: u32,
+    given: impl Fn(u32) -> Option<vk::ImageView>,
+) -> u32 {
     let mut context = cache.drawing(program);
     let ticket = context.ticket(&|_, _| Answer(answer)).unwrap();
     let sets: Vec<_> = ticket.plan().set_layouts().iter().map(|&layout| canvas.descriptor_set(layout)).collect();
@@ -19,7 +26,9 @@ fn draw(rig: &Rig, canvas: &Canvas<'_>, cache: &PipelineCache, program: Program,
                 .descriptor_type(binding.descriptor_type);
             let update = |write| unsafe { rig.device.update_descriptor_sets(&[write], &[]) };
             match cache.placeholder(binding).unwrap() {
-                Descriptor::Image(info) => update(write.image_info(&[info.image_view(given(element).unwrap_or(info.image_view))])),
+                Descriptor::Image(info) => {
+                    update(write.image_info(&[info.image_view(given(element).unwrap_or(info.image_view))]))
+                }
                 Descriptor::Buffer(info) => update(write.buffer_info(&[info])),
                 Descriptor::TexelBuffer(view) => update(write.texel_buffer_view(&[view])),
             }
@@ -34,7 +43,8 @@ fn draw(rig: &Rig, canvas: &Canvas<'_>, cache: &PipelineCache, program: Program,
 }
 
 /// Its index is the last element, from a value that the compiler cannot know.
-const INDEXING: &str = "layout(set = 1, binding = 0) uniform sampler2D table[ANSWER]; layout(location = 0) out vec4 color;
+const INDEXING: &str =
+    "layout(set = 1, binding = 0) uniform sampler2D table[ANSWER]; layout(location = 0) out vec4 color;
     void main() { color = texture(table[gl_PrimitiveID + table.length() - 1], vec2(0)) * 0.4 + 0.2; } // GUEST";
 
 /// Also report 14.
@@ -44,8 +54,14 @@ fn arrays_of_any_length_work_and_an_unbound_element_reads_its_placeholder() {
     let (cache, canvas) = (rig.open(Config::default()), Canvas::new(&rig));
     let (program, white) = (cache.covering(INDEXING), canvas.image(COLOR, vk::SampleCountFlags::TYPE_1).1);
     for length in [1, 4, 64, 1024] {
-        assert_eq!(draw(&rig, &canvas, &cache, program, length, |element| (element == length - 1).then_some(white)), 0x9999_9999);
-        assert_eq!(draw(&rig, &canvas, &cache, program, length, |element| (element != length - 1).then_some(white)), 0x3333_3333);
+        assert_eq!(
+            draw(&rig, &canvas, &cache, program, length, |element| (element == length - 1).then_some(white)),
+            0x9999_9999
+        );
+        assert_eq!(
+            draw(&rig, &canvas, &cache, program, length, |element| (element != length - 1).then_some(white)),
+            0x3333_3333
+        );
     }
     let error = cache.drawing(program).lookup(&|_, _| Answer(50_000_000), Miss::Wait).unwrap_err();
     assert!(matches!(error, Error::Limit { what: "maxPerStageDescriptorSamplers", needed: 50_000_000, .. }), "{error}");
@@ -74,7 +90,9 @@ fn every_kind_of_descriptor_has_a_placeholder_that_reads_zero() {
     }
     let rig = Rig::new();
     let (cache, canvas) = (rig.open(Config::default()), Canvas::new(&rig));
-    let program = cache.covering(&format!("{declarations} layout(location = 0) out vec4 color; void main() {{ color = vec4({sum}); }}"));
+    let program = cache.covering(&format!(
+        "{declarations} layout(location = 0) out vec4 color; void main() {{ color = vec4({sum}); }}"
+    ));
     assert_eq!(draw(&rig, &canvas, &cache, program, 0, |_| None), 0x3333_3333);
 }
 
@@ -89,11 +107,17 @@ fn hosts_layout() -> Layout {
     let binding = |number, ty, count| LayoutBinding::new(number, ty, count, Stages::FRAGMENT);
     let open = vk::DescriptorBindingFlags::PARTIALLY_BOUND | vk::DescriptorBindingFlags::UPDATE_AFTER_BIND;
     let sets = vec![
-        set(Default::default(), LayoutBinding { samplers: vec![Sampler::default()], ..binding(0, Type::COMBINED_IMAGE_SAMPLER, 1) }),
+        set(
+            Default::default(),
+            LayoutBinding { samplers: vec![Sampler::default()], ..binding(0, Type::COMBINED_IMAGE_SAMPLER, 1) },
+        ),
         set(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR, binding(0, Type::UNIFORM_BUFFER, 1)),
         set(
             vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL,
-            LayoutBinding { flags: open | vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT, ..binding(3, Type::COMBINED_IMAGE_SAMPLER, 100) },
+            LayoutBinding {
+                flags: open | vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT,
+                ..binding(3, Type::COMBINED_IMAGE_SAMPLER, 100)
+            },
         ),
     ];
     Layout { sets, push_constants: vec![PushRange { stages: Stages::FRAGMENT, offset: 0, size: 4 }] }
@@ -121,7 +145,10 @@ fn a_layout_that_disagrees_or_breaks_a_rule_is_refused_by_name() {
     type Change = fn(&mut Layout);
     let changes: [(Change, &str); 9] = [
         (|it| it.sets.truncate(2), "set 2, binding 3, which the layout lacks"),
-        (|it| it.sets[1].bindings[0].descriptor_type = Type::STORAGE_BUFFER, "UNIFORM_BUFFER, but the layout has STORAGE_BUFFER"),
+        (
+            |it| it.sets[1].bindings[0].descriptor_type = Type::STORAGE_BUFFER,
+            "UNIFORM_BUFFER, but the layout has STORAGE_BUFFER",
+        ),
         (|it| it.sets[1].bindings[0].stages = Stages::VERTEX, "shows to VERTEX"),
         (|it| it.push_constants.clear(), "push constants to byte 4"),
         (|it| it.sets[1].bindings[0].count = 1024, "maxPushDescriptors"),
@@ -137,6 +164,8 @@ fn a_layout_that_disagrees_or_breaks_a_rule_is_refused_by_name() {
         let message = cache.drawing(program).lookup(&(), Miss::Wait).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
-    assert!(cache.drawing(cache.covering(USING)).lookup(&(), Miss::Wait).unwrap_err().to_string().contains("open length"));
+    assert!(
+        cache.drawing(cache.covering(USING)).lookup(&(), Miss::Wait).unwrap_err().to_string().contains("open length")
+    );
     assert!(rig.hooks.compiles().is_empty());
 }

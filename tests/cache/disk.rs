@@ -34,7 +34,8 @@ fn warmed(cache: &PipelineCache) -> (u64, u64, u64) {
 fn a_second_start_translates_nothing_and_draws_the_same() {
     let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
     for (warm, translated) in [(true, 3), (true, 0), (false, 0)] {
-        let cache = rig.open(config(|it| (it.directory, it.warm, it.speculate) = (Some(folder.path().into()), warm, false)));
+        let cache =
+            rig.open(config(|it| (it.directory, it.warm, it.speculate) = (Some(folder.path().into()), warm, false)));
         let mut context = cache.drawing(cache.covering(ASKING));
         for answer in [5, 6] {
             assert_eq!(Canvas::new(&rig).draw(&mut context, &|_, _| Answer(answer), Miss::Wait), answer);
@@ -61,7 +62,9 @@ fn a_new_translator_rebuilds_from_guest_code_once() {
 #[test]
 fn a_missing_answer_fails_one_recipe_until_the_game_draws_it() {
     let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
-    let draw = |cache: &PipelineCache| Canvas::new(&rig).draw(&mut cache.drawing(cache.covering(ASKING)), &|_, _| Answer(8), Miss::Wait);
+    let draw = |cache: &PipelineCache| {
+        Canvas::new(&rig).draw(&mut cache.drawing(cache.covering(ASKING)), &|_, _| Answer(8), Miss::Wait)
+    };
     let cache = rig.open(Config::at(folder.path()));
     draw(&cache);
     fill(&cache, 0..3);
@@ -100,7 +103,10 @@ fn recipes_move_to_a_device_with_no_dynamic_state() {
     }
     assert_eq!(cache.statistics().pipelines, 1);
     drop((context, cache));
-    assert_eq!(warmed(&rig.open(config(|it| (it.directory, it.dynamic_state) = (Some(folder.path().into()), false)))).0, 3);
+    assert_eq!(
+        warmed(&rig.open(config(|it| (it.directory, it.dynamic_state) = (Some(folder.path().into()), false)))).0,
+        3
+    );
 }
 
 #[test]
@@ -115,11 +121,12 @@ fn a_folder_that_cannot_be_made_is_reported_once_and_the_game_runs() {
 /// The roles of the tests on RADV.
 fn play(role: &str, folder: &Path) {
     let rig = Rig::new();
-    let cache = rig.open(config(|it| (it.directory, it.libraries) = (Some(folder.into()), !role.contains("monolithic"))));
+    let cache =
+        rig.open(config(|it| (it.directory, it.libraries) = (Some(folder.into()), !role.contains("monolithic"))));
     match role.split(' ').next().unwrap() {
         "cold" => fill(&cache, 0..40),
         "warm" => {
-            assert_eq!(warmed(&cache), (40, 0, 0));
+            assert_eq!(warmed(&cache), (40, 0, 0), "{role}");
             assert!(cache.statistics().loaded >= 40 && cache.problems().is_empty());
         }
         "recompile" => assert!(matches!(warmed(&cache), (40, 0, 1..))),
@@ -149,7 +156,8 @@ fn play(role: &str, folder: &Path) {
         }
         "note-blobs" => {
             warmed(&cache);
-            fs::write(folder.with_extension("blobs"), postcard::to_stdvec(&*rig.hooks.blobs.lock().unwrap()).unwrap()).unwrap();
+            fs::write(folder.with_extension("blobs"), postcard::to_stdvec(&*rig.hooks.blobs.lock().unwrap()).unwrap())
+                .unwrap();
         }
         other => panic!("no role {other}"),
     }
@@ -178,7 +186,9 @@ fn a_second_start_compiles_nothing_with_or_without_libraries() {
 fn two_gpus_that_alternate_each_stay_warm() {
     on_radv(|folder| {
         let other = ["RADV_FORCE_FAMILY=polaris10"];
-        for (role, gpu) in [("cold", &[][..]), ("recompile", &other), ("warm", &[]), ("warm", &other), ("new-state", &other)] {
+        for (role, gpu) in
+            [("cold", &[][..]), ("recompile", &other), ("warm", &[]), ("warm", &other), ("new-state", &other)]
+        {
             passes(child("radv", role, folder, gpu));
         }
     });
@@ -200,7 +210,10 @@ fn damaged_driver_data_never_reaches_the_driver() {
         passes(child("radv", "cold monolithic", folder, &[]));
         passes(child("radv", "note-blobs monolithic", folder, &[]));
         let files = fs::read_dir(folder.join("driver")).unwrap().map(|entry| entry.unwrap().path());
-        let pack = files.filter(|path| path.extension().is_some_and(|it| it == "pack")).max_by_key(|path| path.metadata().unwrap().len()).unwrap();
+        let pack = files
+            .filter(|path| path.extension().is_some_and(|it| it == "pack"))
+            .max_by_key(|path| path.metadata().unwrap().len())
+            .unwrap();
         let mut bytes = fs::read(&pack).unwrap();
         bytes[300] ^= 0x10;
         fs::write(pack, bytes).unwrap();
@@ -220,8 +233,12 @@ fn a_dumped_shader_can_be_replaced() {
     };
     let (original, edited) = (dumped("first", 1), dumped("second", 2));
     let drawn = || {
-        let cache = rig.open(config(|it| (it.replace_shaders, it.name_objects) = (Some(folder.path().join("first")), true)));
-        (Canvas::new(&rig).draw(&mut cache.drawing(cache.covering(ASKING)), &|_, _| Answer(1), Miss::Wait), cache.problems().len())
+        let cache =
+            rig.open(config(|it| (it.replace_shaders, it.name_objects) = (Some(folder.path().join("first")), true)));
+        (
+            Canvas::new(&rig).draw(&mut cache.drawing(cache.covering(ASKING)), &|_, _| Answer(1), Miss::Wait),
+            cache.problems().len(),
+        )
     };
     fs::copy(edited, &original).unwrap();
     assert_eq!(drawn(), (2, 0));

@@ -14,7 +14,10 @@ fn a_panic_in_a_translator_fails_only_its_draws() {
     let mut context = cache.drawing(cache.covering("PANIC"));
     for miss in [Miss::Wait, Miss::Skip] {
         let error = context.lookup(&(), miss).unwrap_err();
-        assert!(matches!(error, Error::Shader { stage: Stage::Fragment, .. }) && error.to_string().contains("haunted"), "{error}");
+        assert!(
+            matches!(error, Error::Shader { stage: Stage::Fragment, .. }) && error.to_string().contains("haunted"),
+            "{error}"
+        );
     }
     context.set_program(cache.tinted(4));
     assert_eq!(Canvas::new(&rig).draw(&mut context, &(), Miss::Wait), 4);
@@ -66,7 +69,9 @@ fn a_pipeline_that_crashes_the_driver_is_set_aside_at_the_third_start() {
     if let Some((role, folder)) = role() {
         let rig = Rig::new();
         let culprit = role.parse().ok();
-        rig.hooks.before(move |call| (call.may_compile && call.tint == culprit && culprit.is_some()).then(|| process::abort()));
+        rig.hooks.before(move |call| {
+            (call.may_compile && call.tint == culprit && culprit.is_some()).then(|| process::abort())
+        });
         let cache = rig.open(Config::at(folder));
         let progress = cache.wait_warm();
         cache.wait_idle();

@@ -45,7 +45,11 @@ fn a_hit_allocates_nothing() {
             let guest = |_, _| Answer(draw as u32 / 4 % 2);
             context.set_program(programs[draw % 2]);
             context.set_raster(&rasters[draw / 2 % 2]);
-            if draw % 3 == 0 { context.set_target(interned) } else { context.set_target(&raw_target) }
+            if draw % 3 == 0 {
+                context.set_target(interned)
+            } else {
+                context.set_target(&raw_target)
+            }
             let pipeline = unsafe { context.bind(canvas.commands, &guest, Miss::Wait) }.unwrap().unwrap();
             assert!(pipeline.bindings().is_empty());
             assert!(matches!(context.request(&guest), Ok(Requested::Ready(_))));

@@ -21,9 +21,14 @@ fn one_shader_with_two_layouts_gives_two_pipelines() {
     let cache = rig.open(monolithic(None));
     let [first, second, again] = [1, 2, 1].map(|count| {
         let binding = LayoutBinding::new(0, vk::DescriptorType::UNIFORM_BUFFER, count, vk::ShaderStageFlags::FRAGMENT);
-        let layout = Layout { sets: vec![SetLayout { bindings: vec![binding], ..Default::default() }], ..Default::default() };
+        let layout =
+            Layout { sets: vec![SetLayout { bindings: vec![binding], ..Default::default() }], ..Default::default() };
         let early = cache.layout(&layout).unwrap().handle();
-        let mut context = cache.drawing(cache.pair(FULL_SCREEN, WHITE, ProgramOptions { layout: Some(layout), ..Default::default() }));
+        let mut context = cache.drawing(cache.pair(
+            FULL_SCREEN,
+            WHITE,
+            ProgramOptions { layout: Some(layout), ..Default::default() },
+        ));
         let pipeline = context.lookup(&(), Miss::Wait).unwrap().unwrap();
         assert_eq!(pipeline.layout(), early);
         (pipeline.handle(), pipeline.layout())
@@ -87,7 +92,12 @@ fn state_that_is_irrelevant_adds_no_pipeline() {
     let blended = AttachmentBlend { equation: Some(BlendEquation::default()), ..masked };
     context.set_blend(&Blend { attachments: vec![blended, AttachmentBlend::default(), blended], logic_op: None });
     let front = StencilOps { pass: vk::StencilOp::INVERT, ..Default::default() };
-    context.set_depth_stencil(&DepthStencil { depth_write: true, depth_compare: vk::CompareOp::NEVER, front, ..Default::default() });
+    context.set_depth_stencil(&DepthStencil {
+        depth_write: true,
+        depth_compare: vk::CompareOp::NEVER,
+        front,
+        ..Default::default()
+    });
     context.set_vertex_input(&VertexInput {
         bindings: vec![VertexBinding::per_vertex(0, 16), VertexBinding::per_instance(3, 4)],
         attributes: vec![VertexAttribute { location: 5, binding: 0, format: vk::Format::R32_SFLOAT, offset: 4 }],
@@ -110,7 +120,11 @@ fn dynamic_state_and_unused_constants_add_no_pipeline() {
     let mut context = cache.drawing(cache.covering(WHITE));
     let first = handle(&mut context);
     context.set_program(cache.pair(FULL_SCREEN, WHITE, tint(5)));
-    context.set_raster(&Raster { cull: vk::CullModeFlags::BACK, topology: vk::PrimitiveTopology::TRIANGLE_FAN, ..Default::default() });
+    context.set_raster(&Raster {
+        cull: vk::CullModeFlags::BACK,
+        topology: vk::PrimitiveTopology::TRIANGLE_FAN,
+        ..Default::default()
+    });
     context.set_depth_stencil(&DepthStencil { depth_test: true, ..Default::default() });
     let blended = AttachmentBlend { equation: Some(BlendEquation::default()), ..Default::default() };
     context.set_blend(&Blend { attachments: vec![blended], logic_op: None });

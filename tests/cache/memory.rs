@@ -8,7 +8,8 @@ use crate::{disk::fill, rig::*};
 #[test]
 fn a_linked_pipeline_is_destroyed_only_after_its_last_submission() {
     let rig = Rig::new();
-    let (cache, canvas, gate) = (rig.open(Config::default()), Canvas::new(&rig), rig.hooks.hold(|call| !call.is_library));
+    let (cache, canvas, gate) =
+        (rig.open(Config::default()), Canvas::new(&rig), rig.hooks.hold(|call| !call.is_library));
     let mut context = cache.drawing(cache.tinted(0x77));
     let mut frame = |submission| {
         let mut handle = None;
@@ -35,7 +36,8 @@ fn a_linked_pipeline_is_destroyed_only_after_its_last_submission() {
 #[test]
 fn a_store_beyond_the_budget_warms_what_was_used_last_and_loads_the_rest_on_demand() {
     let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
-    let small = |warm| config(|it| (*it, it.memory_budget_mib, it.warm) = (monolithic(Some(folder.path())), Some(1), warm));
+    let small =
+        |warm| config(|it| (*it, it.memory_budget_mib, it.warm) = (monolithic(Some(folder.path())), Some(1), warm));
     fill(&rig.open(monolithic(Some(folder.path()))), 0..600);
     fill(&rig.open(small(false)), 580..590);
 

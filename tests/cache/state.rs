@@ -52,9 +52,8 @@ fn stencil_depth_cull_and_logic_ops_change_between_draws() {
             (DepthStencil::default(), plain),
         ];
         context.set_blend(&Blend { logic_op: Some(vk::LogicOp::OR), ..Default::default() });
-        let values =
-            StencilValues { compare_masks: Some([0xff; 2]), write_masks: Some([0xff; 2]), references: Some([9; 2]) };
-        context.set_values(&Values { stencil: values, ..Default::default() });
+        let values = StencilValues { compare_mask: 0xff, write_mask: 0xff, reference: 9 };
+        context.set_values(&Values { stencil: Some([values; 2]), ..Default::default() });
         let pixel = canvas.render(|_| {
             for (bit, (depth_stencil, raster)) in draws.iter().enumerate() {
                 context.set_program(cache.tinted(1 << bit));
@@ -137,17 +136,18 @@ fn depth_clip_and_range_decide_what_is_drawn() {
 /// A subpass draws into two of four samples and resolves them; the next reads that as an input attachment.
 fn two_subpasses(rig: &Rig, cache: &PipelineCache, canvas: &Canvas<'_>) {
     let layout = vk::ImageLayout::GENERAL;
-    let attachments = [Samples::TYPE_1, Samples::TYPE_4, Samples::TYPE_1].map(|samples| {
-        let load_op = vk::AttachmentLoadOp::CLEAR;
-        vk::AttachmentDescription {
-            format: COLOR,
-            samples,
-            load_op,
-            initial_layout: layout,
-            final_layout: layout,
-            ..Default::default()
-        }
-    });
+    let (clear, overwrite) = (vk::AttachmentLoadOp::CLEAR, vk::AttachmentLoadOp::DONT_CARE);
+    let attachments =
+        [(Samples::TYPE_1, clear), (Samples::TYPE_4, clear), (Samples::TYPE_1, overwrite)].map(|(samples, load_op)| {
+            vk::AttachmentDescription {
+                format: COLOR,
+                samples,
+                load_op,
+                initial_layout: layout,
+                final_layout: layout,
+                ..Default::default()
+            }
+        });
     let [last, many, resolved] = [0, 1, 2].map(|attachment| [vk::AttachmentReference { attachment, layout }]);
     let subpasses = [
         vk::SubpassDescription::default().color_attachments(&many).resolve_attachments(&resolved),

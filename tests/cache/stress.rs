@@ -81,6 +81,11 @@ fn everything_at_once_draws_right_and_stays_flat() {
     }
     let (early, late) = memory.split_at(memory.len() / 2);
     let [early, late] = [early, late].map(|half| half.iter().max().copied().unwrap_or(0));
-    println!("{} opens, {} evictions, {} upgrades; at most {early} MiB, then {late} MiB", memory.len(), totals[0], totals[1]);
+    println!(
+        "{} opens, {} evictions, {} upgrades; at most {early} MiB, then {late} MiB",
+        memory.len(),
+        totals[0],
+        totals[1]
+    );
     assert!(length.as_secs() < 60 || late * 10 <= early * 11);
 }

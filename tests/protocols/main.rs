@@ -82,7 +82,8 @@ fn a_hit_sees_all_that_the_builder_wrote() {
 fn a_handle_that_a_submission_read_outlives_that_submission() {
     for replacement in [Some((2, 2)), None] {
         check(move || {
-            let (shared, retirement, destroyed) = (Building::new(), Arc::new(Retirement::new()), Arc::new(AtomicU64::new(0)));
+            let (shared, retirement, destroyed) =
+                (Building::new(), Arc::new(Retirement::new()), Arc::new(AtomicU64::new(0)));
             shared.obtain(Ok(Some((1, 1)))).unwrap();
             retirement.begin(1);
             let replacer = thread::spawn({

@@ -24,6 +24,11 @@ impl Program {
                 (Storage::Input, Some(location)) if self.stage == Stage::Vertex => {
                     self.list_attributes(variable.ty, location, &mut interface.attributes);
                 }
+                (Storage::Output, Some(location)) if self.stage == Stage::Fragment => {
+                    let is_array = self.element_or_self(variable.ty) != variable.ty;
+                    let count = self.part_count(variable.ty).filter(|_| is_array).unwrap_or(1);
+                    interface.color_outputs = interface.color_outputs.max(location.saturating_add(count as u32));
+                }
                 (Storage::Push, _) => {
                     interface.push_constant_bytes = self.extent(variable.ty, &[]);
                     interface.reads_runtime_data = self.runtime_data == Some(value);

@@ -43,10 +43,14 @@ pub(super) fn reflect(
         let end = index.block_size(block.ty)?.checked_next_multiple_of(4).unwrap_or(u32::MAX);
         interface.push_constant_bytes = interface.push_constant_bytes.max(end);
     }
+    let leaves = |class| index.listed_varyings(entry, stage, class).map(|all| all.into_iter().flat_map(|it| it.leaves));
+    if stage == Stage::Fragment {
+        interface.color_outputs =
+            leaves(StorageClass::Output)?.map(|leaf| u32::from(leaf.place / 4) + 1).max().unwrap_or(0);
+    }
     if stage == Stage::Vertex {
-        let leaves =
-            index.listed_varyings(entry, stage, StorageClass::Input)?.into_iter().flat_map(|input| input.leaves);
-        interface.attributes = leaves.map(|leaf| ((leaf.place / 4) as u8, leaf.numeric)).collect();
+        interface.attributes =
+            leaves(StorageClass::Input)?.map(|leaf| ((leaf.place / 4) as u8, leaf.numeric)).collect();
         interface.attributes.sort_by_key(|&(location, _)| location);
         interface.attributes.dedup_by_key(|&mut (location, _)| location);
     }

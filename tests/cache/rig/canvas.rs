@@ -9,11 +9,14 @@ use super::Rig;
 
 pub const COLOR: vk::Format = vk::Format::R8G8B8A8_UNORM;
 pub const DEPTH: vk::Format = vk::Format::D32_SFLOAT_S8_UINT;
-const AREA: vk::Rect2D = vk::Rect2D { offset: vk::Offset2D { x: 0, y: 0 }, extent: vk::Extent2D { width: 1, height: 1 } };
+const AREA: vk::Rect2D =
+    vk::Rect2D { offset: vk::Offset2D { x: 0, y: 0 }, extent: vk::Extent2D { width: 1, height: 1 } };
 
 pub fn target() -> Target {
     Target::attachments(&[COLOR], DEPTH)
 }
+
+type Cleanup = Box<dyn FnOnce(&ash::Device)>;
 
 /// Every image stays in the general layout.
 pub struct Canvas<'a> {
@@ -23,14 +26,15 @@ pub struct Canvas<'a> {
     pub color_view: vk::ImageView,
     depth_view: vk::ImageView,
     readback: (vk::Buffer, *mut u8),
-    cleanup: RefCell<Vec<Box<dyn FnOnce(&ash::Device)>>>,
+    cleanup: RefCell<Vec<Cleanup>>,
 }
 
 impl<'a> Canvas<'a> {
     pub fn new(rig: &'a Rig) -> Self {
         let device = &rig.device;
         let flags = vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER;
-        let pool = unsafe { device.create_command_pool(&vk::CommandPoolCreateInfo::default().flags(flags), None) }.unwrap();
+        let pool =
+            unsafe { device.create_command_pool(&vk::CommandPoolCreateInfo::default().flags(flags), None) }.unwrap();
         let wanted = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
         let commands = unsafe { device.allocate_command_buffers(&wanted) }.unwrap()[0];
         let (color, color_view, depth_view, readback, cleanup) = Default::default();
@@ -48,7 +52,10 @@ impl<'a> Canvas<'a> {
 
     /// lavapipe has one type of memory, which the host can map.
     fn memory(&self, needs: vk::MemoryRequirements) -> vk::DeviceMemory {
-        let memory = unsafe { self.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(needs.size), None) }.unwrap();
+        let memory = unsafe {
+            self.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(needs.size), None)
+        }
+        .unwrap();
         self.defer(move |device| unsafe { device.free_memory(memory, None) });
         memory
     }
@@ -84,13 +91,27 @@ impl<'a> Canvas<'a> {
         let range = vk::ImageSubresourceRange::default().aspect_mask(aspects).level_count(1).layer_count(1);
         unsafe {
             let image = self.device.create_image(&info, None).unwrap();
-            self.device.bind_image_memory(image, self.memory(self.device.get_image_memory_requirements(image)), 0).unwrap();
-            let info = vk::ImageViewCreateInfo { image, format, view_type: vk::ImageViewType::TYPE_2D, ..Default::default() };
+            self.device
+                .bind_image_memory(image, self.memory(self.device.get_image_memory_requirements(image)), 0)
+                .unwrap();
+            let info =
+                vk::ImageViewCreateInfo { image, format, view_type: vk::ImageViewType::TYPE_2D, ..Default::default() };
             let view = self.device.create_image_view(&info.subresource_range(range), None).unwrap();
             self.defer(move |device| (device.destroy_image_view(view, None), device.destroy_image(image, None)).0);
             self.submit(|commands| {
-                let change = vk::ImageMemoryBarrier::default().image(image).subresource_range(range).new_layout(ImageLayout::GENERAL);
-                self.device.cmd_pipeline_barrier(commands, Stages::TOP_OF_PIPE, Stages::ALL_COMMANDS, Default::default(), &[], &[], &[change]);
+                let change = vk::ImageMemoryBarrier::default()
+                    .image(image)
+                    .subresource_range(range)
+                    .new_layout(ImageLayout::GENERAL);
+                self.device.cmd_pipeline_barrier(
+                    commands,
+                    Stages::TOP_OF_PIPE,
+                    Stages::ALL_COMMANDS,
+                    Default::default(),
+                    &[],
+                    &[],
+                    &[change],
+                );
                 if format != DEPTH {
                     self.barrier();
                     let white = vk::ClearColorValue { float32: [1.0; 4] };
@@ -102,17 +123,37 @@ impl<'a> Canvas<'a> {
     }
 
     pub fn descriptor_set(&self, layout: vk::DescriptorSetLayout) -> vk::DescriptorSet {
-        let sizes = [0, 1, 2, 3, 4, 5, 6, 7, 10].map(|ty| vk::DescriptorPoolSize { ty: vk::DescriptorType::from_raw(ty), descriptor_count: 2048 });
+        let sizes = [0, 1, 2, 3, 4, 5, 6, 7, 10]
+            .map(|ty| vk::DescriptorPoolSize { ty: vk::DescriptorType::from_raw(ty), descriptor_count: 2048 });
         unsafe {
-            let pool = self.device.create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None).unwrap();
+            let pool = self
+                .device
+                .create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None)
+                .unwrap();
             self.defer(move |device| device.destroy_descriptor_pool(pool, None));
-            self.device.allocate_descriptor_sets(&vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&[layout])).unwrap()[0]
+            self.device
+                .allocate_descriptor_sets(
+                    &vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&[layout]),
+                )
+                .unwrap()[0]
         }
     }
 
     fn barrier(&self) {
-        let all = [vk::MemoryBarrier::default().src_access_mask(Access::MEMORY_WRITE).dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE)];
-        unsafe { self.device.cmd_pipeline_barrier(self.commands, Stages::ALL_COMMANDS, Stages::ALL_COMMANDS, Default::default(), &all, &[], &[]) };
+        let all = [vk::MemoryBarrier::default()
+            .src_access_mask(Access::MEMORY_WRITE)
+            .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE)];
+        unsafe {
+            self.device.cmd_pipeline_barrier(
+                self.commands,
+                Stages::ALL_COMMANDS,
+                Stages::ALL_COMMANDS,
+                Default::default(),
+                &all,
+                &[],
+                &[],
+            )
+        };
     }
 
     /// Runs what `record` records, and waits for it.
@@ -123,7 +164,9 @@ impl<'a> Canvas<'a> {
             record(self.commands);
             self.device.end_command_buffer(self.commands).unwrap();
             let queue = self.device.get_device_queue(0, 0);
-            self.device.queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&[self.commands])], vk::Fence::null()).unwrap();
+            self.device
+                .queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&[self.commands])], vk::Fence::null())
+                .unwrap();
             self.device.queue_wait_idle(queue).unwrap();
         }
     }
@@ -145,7 +188,10 @@ impl<'a> Canvas<'a> {
     /// The pixel after `record`, which draws into [`target`]. Colour, depth and stencil start as 0.
     pub fn render(&self, record: impl FnOnce(vk::CommandBuffer)) -> u32 {
         let [color, depth] = [self.color_view, self.depth_view].map(|view| {
-            [vk::RenderingAttachmentInfo::default().image_view(view).image_layout(ImageLayout::GENERAL).load_op(vk::AttachmentLoadOp::CLEAR)]
+            [vk::RenderingAttachmentInfo::default()
+                .image_view(view)
+                .image_layout(ImageLayout::GENERAL)
+                .load_op(vk::AttachmentLoadOp::CLEAR)]
         });
         let info = vk::RenderingInfo::default().render_area(AREA).layer_count(1).color_attachments(&color);
         self.pixel_after(|commands| unsafe {
@@ -156,12 +202,20 @@ impl<'a> Canvas<'a> {
     }
 
     /// The pixel after `record`, which runs in a render pass of `info` over `views`.
-    pub fn render_pass(&self, info: &vk::RenderPassCreateInfo<'_>, views: &[vk::ImageView], record: impl FnOnce(vk::CommandBuffer)) -> u32 {
+    pub fn render_pass(
+        &self,
+        info: &vk::RenderPassCreateInfo<'_>,
+        views: &[vk::ImageView],
+        record: impl FnOnce(vk::CommandBuffer),
+    ) -> u32 {
         unsafe {
             let pass = self.device.create_render_pass(info, None).unwrap();
-            let info = vk::FramebufferCreateInfo::default().render_pass(pass).attachments(views).width(1).height(1).layers(1);
+            let info =
+                vk::FramebufferCreateInfo::default().render_pass(pass).attachments(views).width(1).height(1).layers(1);
             let framebuffer = self.device.create_framebuffer(&info, None).unwrap();
-            self.defer(move |device| (device.destroy_framebuffer(framebuffer, None), device.destroy_render_pass(pass, None)).0);
+            self.defer(move |device| {
+                (device.destroy_framebuffer(framebuffer, None), device.destroy_render_pass(pass, None)).0
+            });
             let zeros = vec![vk::ClearValue::default(); views.len()];
             let begin = vk::RenderPassBeginInfo::default().render_pass(pass).framebuffer(framebuffer).render_area(AREA);
             self.pixel_after(|commands| {

@@ -104,7 +104,10 @@ unsafe extern "system" fn create(
         if (*info).stage_count > 0 {
             let last = &*(*info).p_stages.add((*info).stage_count as usize - 1);
             let call = Call {
-                tint: last.p_specialization_info.as_ref().map(|constants| constants.p_data.cast::<u32>().read_unaligned()),
+                tint: last
+                    .p_specialization_info
+                    .as_ref()
+                    .map(|constants| constants.p_data.cast::<u32>().read_unaligned()),
                 is_library: (*info).flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR),
                 may_compile: !(*info).flags.contains(vk::PipelineCreateFlags::FAIL_ON_PIPELINE_COMPILE_REQUIRED),
             };
@@ -133,7 +136,11 @@ unsafe extern "system" fn create_cache(
     let hooks = hooks_of(device);
     unsafe {
         if (*info).initial_data_size > 0 {
-            hooks.blobs.lock().unwrap().push(slice::from_raw_parts((*info).p_initial_data.cast(), (*info).initial_data_size).to_vec());
+            hooks
+                .blobs
+                .lock()
+                .unwrap()
+                .push(slice::from_raw_parts((*info).p_initial_data.cast(), (*info).initial_data_size).to_vec());
         }
         (hooks.real.fp_v1_0().create_pipeline_cache)(device, info, allocator, out)
     }

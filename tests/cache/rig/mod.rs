@@ -82,8 +82,18 @@ impl Rig {
             let physical_device = instance.enumerate_physical_devices().unwrap()[0];
             let features = choose(DeviceFeatures::recommended(&instance, physical_device, version).unwrap());
             let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
-            let (device, hooks) = Hooks::wrap(&instance, features.create_device(&instance, physical_device, &info).unwrap());
-            Self { device, instance, physical_device, features, hooks, messenger: (utils, messenger), messages, _entry: entry }
+            let (device, hooks) =
+                Hooks::wrap(&instance, features.create_device(&instance, physical_device, &info).unwrap());
+            Self {
+                device,
+                instance,
+                physical_device,
+                features,
+                hooks,
+                messenger: (utils, messenger),
+                messages,
+                _entry: entry,
+            }
         }
     }
 

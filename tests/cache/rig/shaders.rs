@@ -54,7 +54,11 @@ impl Translator for Glsl {
             }
             Ok(module)
         });
-        Ok(Translation { modules: modules.collect::<Result<_, Error>>()?, metadata: self.0.into(), ..Default::default() })
+        Ok(Translation {
+            modules: modules.collect::<Result<_, Error>>()?,
+            metadata: self.0.into(),
+            ..Default::default()
+        })
     }
 }
 
@@ -66,7 +70,8 @@ fn compile(stage: Stage, source: &str) -> Vec<u32> {
         let folder = tempfile::tempdir().unwrap();
         let name = ["in.vert", "in.tesc", "in.tese", "in.geom", "in.frag", "in.comp"][stage as usize];
         fs::write(folder.path().join(name), format!("#version 460\n{source}")).unwrap();
-        let output = Command::new("glslangValidator").current_dir(&folder).args(["-V", name, "-o", "out"]).output().unwrap();
+        let output =
+            Command::new("glslangValidator").current_dir(&folder).args(["-V", name, "-o", "out"]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
         bytemuck::pod_collect_to_vec(&fs::read(folder.path().join("out")).unwrap())
     };
