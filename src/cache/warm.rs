@@ -100,8 +100,29 @@ impl Shared {
             if shared.warm.jobs.fetch_sub(1, Ordering::AcqRel) == 1 {
                 *shared.warm.recipes.lock() = None;
                 shared.signal.notify();
+                shared.spawn(Priority::Optimize, |shared| {
+                    shared.load_libraries(shared.slots.iter().map(|slot| slot.clone()).collect());
+                });
             }
         });
+    }
+
+    /// Loads the libraries of the warmed pipelines, so that their shaders in a new state are a link with no disk access.
+    /// It goes a batch at a time, between optimisations, and leaves half the budget alone.
+    fn load_libraries(self: &Arc<Self>, mut slots: Vec<Arc<PipelineSlot>>) {
+        if self.warm.stopped.load(Ordering::Relaxed) || self.counters.pipeline_bytes.get() > self.residency.budget / 2 {
+            return;
+        }
+        for slot in slots.drain(slots.len().saturating_sub(BATCH)..) {
+            let Some(family) = slot.family.as_ref().filter(|family| self.can_link(&slot, family)) else { continue };
+            for library in self.libraries(&slot, family).iter().flatten() {
+                // A failure stays in the slot, for the draw that needs it.
+                let _ = self.obtain(library, Effort::Load, Priority::Optimize);
+            }
+        }
+        if !slots.is_empty() {
+            self.spawn(Priority::Optimize, |shared| shared.load_libraries(slots));
+        }
     }
 
     /// One turn of a loader, which then queues its next behind the compiles that it asked for.

@@ -175,7 +175,7 @@ fn on_radv(test: impl FnOnce(&Path)) {
 #[test]
 fn a_second_start_compiles_nothing_with_or_without_libraries() {
     on_radv(|folder| {
-        for role in ["cold", "warm", "racing", "warm monolithic", "new-state"] {
+        for role in ["cold", "warm", "racing", "recompile monolithic", "warm monolithic", "warm", "new-state"] {
             passes(child("radv", role, folder, &[]));
         }
     });
@@ -185,7 +185,7 @@ fn a_second_start_compiles_nothing_with_or_without_libraries() {
 #[test]
 fn two_gpus_that_alternate_each_stay_warm() {
     on_radv(|folder| {
-        let other = ["RADV_FORCE_FAMILY=polaris10"];
+        let other = ["RADV_FORCE_FAMILY=navi23"];
         for (role, gpu) in
             [("cold", &[][..]), ("recompile", &other), ("warm", &[]), ("warm", &other), ("new-state", &other)]
         {

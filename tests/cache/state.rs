@@ -44,7 +44,7 @@ fn stencil_depth_cull_and_logic_ops_change_between_draws() {
             (depth(vk::CompareOp::LESS), plain),
             (depth(vk::CompareOp::GREATER), raster(vk::CullModeFlags::FRONT, true)),
             (DepthStencil::default(), raster(vk::CullModeFlags::BACK, false)),
-            (DepthStencil::default(), Raster { discard: true, ..plain }),
+            (DepthStencil::default(), raster(vk::CullModeFlags::FRONT_AND_BACK, false)),
             (
                 DepthStencil::default(),
                 Raster { multisample: Multisample { sample_mask: 0, ..Default::default() }, ..plain },
@@ -52,8 +52,9 @@ fn stencil_depth_cull_and_logic_ops_change_between_draws() {
             (DepthStencil::default(), plain),
         ];
         context.set_blend(&Blend { logic_op: Some(vk::LogicOp::OR), ..Default::default() });
-        let values = StencilValues { compare_mask: 0xff, write_mask: 0xff, reference: 9 };
-        context.set_values(&Values { stencil: Some([values; 2]), ..Default::default() });
+        let values =
+            StencilValues { compare_masks: Some([0xff; 2]), write_masks: Some([0xff; 2]), references: Some([9; 2]) };
+        context.set_values(&Values { stencil: values, ..Default::default() });
         let pixel = canvas.render(|_| {
             for (bit, (depth_stencil, raster)) in draws.iter().enumerate() {
                 context.set_program(cache.tinted(1 << bit));
@@ -169,6 +170,8 @@ fn two_subpasses(rig: &Rig, cache: &PipelineCache, canvas: &Canvas<'_>) {
         context.set_target(&Target::subpass(pass.clone(), 0).unwrap());
         let multisample = Multisample { sample_mask: 0b0101, sample_shading: Some(Exact(1.0)), ..Default::default() };
         context.set_raster(&Raster { multisample, ..Default::default() });
+        canvas.triangle(&mut context, &(), Miss::Wait);
+        context.set_raster(&Raster { discard: true, ..Default::default() });
         canvas.triangle(&mut context, &(), Miss::Wait);
 
         rig.device.cmd_next_subpass(commands, vk::SubpassContents::INLINE);

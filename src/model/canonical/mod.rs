@@ -261,3 +261,6 @@ impl Target {
         Some(Self { attachments, subpass: None })
     }
 }
+
+#[cfg(test)]
+mod tests;
