@@ -2,6 +2,7 @@
 //!
 //! Each run chooses its driver through `scripts/with-driver`, which installs it if need be.
 
+mod bench;
 mod captures;
 mod packs;
 mod play;

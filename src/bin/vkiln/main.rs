@@ -1,5 +1,6 @@
 //! The `vkiln` command. It uses only the library's public API, as an emulator would.
 
+mod bench;
 mod capture;
 mod commands;
 mod console;

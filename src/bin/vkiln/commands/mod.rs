@@ -1,5 +1,6 @@
 //! The subcommands, one to a file. Each has a `run` that gives a [`Report`](crate::console::Report).
 
+mod bench;
 mod folder;
 mod gpus;
 mod play;
@@ -20,6 +21,8 @@ pub enum Command {
     Warm(warm::Args),
     /// Translate a shader file, or each distinct shader of a capture; needs no GPU
     Translate(translate::Args),
+    /// Play a title through vkiln and through the designs of other caches, and compare them
+    Bench(bench::Args),
     /// Say what a cache folder holds
     Stats(folder::Folder),
     /// Check every byte of a cache folder, changing nothing; the exit status is 1 if any is damaged
@@ -42,6 +45,7 @@ impl Command {
             Self::Play(args) => console.report(&args.run(console)?),
             Self::Warm(args) => console.report(&args.run(console)?),
             Self::Translate(args) => console.report(&args.run(console)?),
+            Self::Bench(args) => console.report(&args.run(console)?),
             Self::Stats(cache) => console.report(&folder::stats::run(&cache)?),
             Self::Verify(cache) => console.report(&folder::verify::run(&cache)?),
             Self::Gc(cache) => console.report(&folder::gc::run(&cache)?),

@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-const SCENE: &[u8] = include_bytes!("../../../../shaders/scene.jsonl.zst");
+pub const SCENE: &[u8] = include_bytes!("../../../../shaders/scene.jsonl.zst");
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -23,7 +23,7 @@ const MEMORY_BLOCK_BYTES: u64 = 16 << 20;
 #[error("the device lacks {0}")]
 pub struct Unsupported(pub String);
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Device")]
 pub struct GpuOptions {
     /// Use the GPU with this number, or with this text in its name [default: a discrete one]

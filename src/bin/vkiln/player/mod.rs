@@ -17,10 +17,8 @@ use vkiln::{
     shader::{Code, Stage},
 };
 
-use self::{
-    renderer::{Playback, Renderer},
-    state::DrawState,
-};
+use self::renderer::{Playback, Renderer};
+pub use self::state::DrawState;
 use crate::{
     capture::{Case, Form, GuestState, Step},
     front_ends::{self, Route},

@@ -1,0 +1,22 @@
+//! What vkiln is measured against: other caches' designs, written from descriptions of them and given our translator.
+
+mod driver;
+mod emulator;
+mod fossilize;
+pub mod lookup;
+mod warm;
+
+pub use self::{
+    emulator::Emulator,
+    fossilize::fossilize_bytes,
+    warm::{emulator_warm_up, floor},
+};
+
+/// The workers of an emulator: all cores but one.
+pub fn usual_threads() -> usize {
+    (cores() - 1).max(1)
+}
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -1,0 +1,27 @@
+//! The benchmark: a title made from a capture, played through vkiln and through other caches' designs.
+//!
+//! The command's own process only directs. Each contestant runs as a [`trial`] in a process of its own, so that none
+//! profits from what the driver remembers of another.
+
+mod arena;
+mod baseline;
+pub mod chart;
+mod hits;
+mod host;
+mod measure;
+mod play;
+mod row;
+mod script;
+mod title;
+pub mod trial;
+
+pub use self::{
+    arena::{Arena, Setting},
+    baseline::cores,
+    measure::Measure,
+    row::Row,
+    title::{Builder, Scale, Style, Title},
+};
+
+/// Decides the order of a title's programs, its variations and its play-through.
+const SEED: u64 = 60;
