@@ -1,4 +1,4 @@
-//! The translator: guest code in, SPIR-V out.
+//! The translator: guest code in, SPIR-V or GLSL out.
 //!
 //! Translation is a pure function of the code, the [`Options`] and the answers to the [`Question`]s that it asks.
 //! Nothing here knows of Vulkan handles, threads or the disk.
@@ -18,6 +18,8 @@ mod runtime;
 mod scratch;
 mod translator;
 
+#[cfg(feature = "glsl")]
+pub use back::glsl::{Dialect, Glsl, Units};
 pub use error::Error;
 #[cfg(feature = "maxwell")]
 pub use front::maxwell::{GuestDriver, Maxwell, RawProgram, StageSetup, TessellationDomain, TessellationSpacing};

@@ -1,7 +1,9 @@
 //! Chooses the front end for each kind of input, and the back end for each kind of output.
 
 use anyhow::{Context, Result, bail};
-use vkiln::shader::{Asker, Code, Error, Interface, Maxwell, Options, Spirv, SpirvLift, Translation, Translator};
+use vkiln::shader::{
+    Asker, Code, Dialect, Error, Glsl, Interface, Maxwell, Options, Spirv, SpirvLift, Translation, Translator, Units,
+};
 
 use crate::capture::{Form, Shader};
 
@@ -39,7 +41,7 @@ impl Container {
     }
 }
 
-/// The way that SPIR-V input takes to the driver.
+/// The way that a shader takes to the driver.
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Route {
     /// Reflect SPIR-V and pass it on
@@ -47,6 +49,8 @@ pub enum Route {
     Direct,
     /// Lift SPIR-V into the IR and write it again
     Ir,
+    /// Write either form as GLSL, and compile that with the glslangValidator on the path
+    Glsl,
 }
 
 /// One form of a capture's shader.
@@ -69,6 +73,10 @@ pub fn shader_code(shader: &Shader, form: Form, route: Route) -> Result<Code> {
 pub enum Emit {
     /// A SPIR-V module for Vulkan
     Spirv,
+    /// GLSL for Vulkan
+    Glsl,
+    /// GLSL for OpenGL 4.5
+    Opengl,
     /// The text form of the IR
     Ir,
     /// The guest code, disassembled
@@ -79,14 +87,23 @@ impl Emit {
     pub fn extension(self) -> &'static str {
         match self {
             Self::Spirv => "spv",
+            Self::Glsl | Self::Opengl => "glsl",
             Self::Ir => "ir",
             Self::Asm => "asm",
         }
     }
 
-    pub fn run(self, code: &Code, options: &Options, asker: &mut Asker<'_>) -> Result<Emitted, Error> {
-        if (self, code.translator.as_str()) == (Self::Asm, Maxwell::NAME) {
-            return Ok(Maxwell::disassemble(code)?.into());
+    /// Translates for a current desktop GPU, after the stages that have the `earlier` interfaces.
+    pub fn run(self, code: &Code, earlier: &[&Interface], asker: &mut Asker<'_>) -> Result<Emitted, Error> {
+        let options = &Options::default();
+        match self {
+            Self::Asm if code.translator == Maxwell::NAME => return Ok(Maxwell::disassemble(code)?.into()),
+            Self::Glsl => return glsl(code, options, asker, Dialect::Vulkan).map(Emitted::from),
+            Self::Opengl => {
+                let units = earlier.iter().fold(Units::default(), |units, stage| units.after(stage));
+                return glsl(code, &Options::open_gl(), asker, Dialect::OpenGl(units)).map(Emitted::from);
+            }
+            _ => {}
         }
         let mut emitted = Emitted::from(translator(code)?.translate(code, options, asker)?);
         if self == Self::Ir {
@@ -97,6 +114,14 @@ impl Emit {
             emitted.output = Output::Text(program.lower()?.to_string());
         }
         Ok(emitted)
+    }
+}
+
+/// The GLSL of Maxwell code, or of SPIR-V that takes a route through the IR.
+pub fn glsl(code: &Code, options: &Options, asker: &mut Asker<'_>, dialect: Dialect) -> Result<Glsl, Error> {
+    match code.translator.as_str() {
+        Maxwell::NAME => Maxwell.glsl(code, options, asker, dialect),
+        _ => SpirvLift.glsl(code, options, asker, dialect),
     }
 }
 
@@ -121,6 +146,12 @@ impl From<Translation> for Emitted {
     fn from(Translation { mut modules, approximations, instructions, .. }: Translation) -> Self {
         let module = modules.pop().expect("a built-in translator gives one module");
         Self { output: Output::Words(module.words), interface: module.interface, instructions, approximations }
+    }
+}
+
+impl From<Glsl> for Emitted {
+    fn from(Glsl { text, interface, approximations, instructions, .. }: Glsl) -> Self {
+        Self { output: Output::Text(text), interface, instructions, approximations }
     }
 }
 

@@ -6,6 +6,7 @@ mod commands;
 mod console;
 mod counts;
 mod front_ends;
+mod glslang;
 mod gpu;
 mod offline;
 mod player;

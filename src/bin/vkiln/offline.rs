@@ -10,7 +10,7 @@ use ash::vk;
 use rustc_hash::FxHashMap;
 use vkiln::Guest;
 use vkiln::shader::{
-    Answer, Asker, Code, Error, GuestQuestion, Interface, Numeric, Options, Primitive, Question, Stage, StateQuestion,
+    Answer, Asker, Code, Error, GuestQuestion, Interface, Numeric, Primitive, Question, Stage, StateQuestion,
 };
 
 use crate::{
@@ -113,7 +113,7 @@ pub struct Job {
 }
 
 impl Job {
-    /// Translates for a current desktop GPU. Where the capture has no answer, the translator takes the likeliest.
+    /// Where the capture has no answer, the translator takes the likeliest.
     fn run(&self, emit: Emit, earlier: &[&Interface]) -> Result<Emitted, Error> {
         let (stage, mut unknowable) = (self.code.stage, Vec::<GuestQuestion>::new());
         loop {
@@ -123,7 +123,7 @@ impl Job {
                 (Question::Guest(question), None) => unknowable.contains(&question).then_some(Answer::UNKNOWN),
                 (Question::State(_), None) => None,
             };
-            match emit.run(&self.code, &Options::default(), &mut Asker::new(&mut oracle)) {
+            match emit.run(&self.code, earlier, &mut Asker::new(&mut oracle)) {
                 Err(Error::Unanswered(open)) if !open.iter().all(|question| unknowable.contains(question)) => {
                     unknowable.extend(open);
                 }

@@ -168,7 +168,7 @@ impl Type {
 
     /// Its place among the program's compound types; far past their end if it is not one.
     #[inline]
-    pub(super) const fn compound_index(self) -> usize {
+    pub(crate) const fn compound_index(self) -> usize {
         self.0.wrapping_sub(Self::FIRST_COMPOUND) as usize
     }
 }

@@ -2,7 +2,10 @@
 
 use std::{
     mem::ManuallyDrop,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use anyhow::{Context, Result, ensure};
@@ -12,7 +15,7 @@ use gpu_allocator::{
     vulkan::{Allocator, AllocatorCreateDesc},
 };
 use parking_lot::Mutex;
-use vkiln::{Config, DeviceFeatures, HostDevice, PipelineCache};
+use vkiln::{Config, DeviceFeatures, HostDevice, PipelineCache, shader::Translator};
 
 use super::instance::{self, Instance};
 
@@ -104,7 +107,12 @@ impl Gpu {
     }
 
     /// Runs `work` with a cache on this device, and closes the cache while the device is still there.
-    pub fn with_cache<T>(&self, config: Config, work: impl FnOnce(&PipelineCache) -> Result<T>) -> Result<T> {
+    pub fn with_cache<T>(
+        &self,
+        config: Config,
+        translators: Vec<Arc<dyn Translator>>,
+        work: impl FnOnce(&PipelineCache) -> Result<T>,
+    ) -> Result<T> {
         let host = HostDevice {
             instance: &self.instance.raw,
             physical_device: self.physical,
@@ -112,7 +120,7 @@ impl Gpu {
             features: &self.features,
         };
         // SAFETY: the device was made with these features and outlives the cache. A `Stream` waits for its work.
-        let cache = unsafe { PipelineCache::open(host, config, []) }.context("cannot open the cache")?;
+        let cache = unsafe { PipelineCache::open(host, config, translators) }.context("cannot open the cache")?;
         let result = work(&cache);
         if self.is_lost() {
             std::mem::forget(cache);

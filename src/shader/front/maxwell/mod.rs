@@ -22,6 +22,8 @@ pub use program::{GuestDriver, StageSetup, TessellationDomain, TessellationSpaci
 use scan::Scan;
 
 use crate::shader::{Asker, Code, Error, Options, Translation, Translator, VERSION, ir, scratch::Scratch};
+#[cfg(feature = "glsl")]
+use crate::shader::{Dialect, Glsl};
 
 /// The translator for Maxwell programs, and the ways to make its [`Code`].
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,6 +84,16 @@ impl Maxwell {
     /// As [`Translator::translate`].
     pub fn lift(&self, code: &Code, options: &Options, asker: &mut Asker<'_>) -> Result<ir::Program, Error> {
         Ok(lifted(code, options, asker)?.0)
+    }
+
+    /// Translates `code` to GLSL.
+    ///
+    /// # Errors
+    /// As [`Translator::translate`] and [`ir::Program::glsl`].
+    #[cfg(feature = "glsl")]
+    pub fn glsl(&self, code: &Code, options: &Options, asker: &mut Asker<'_>, dialect: Dialect) -> Result<Glsl, Error> {
+        let (program, Translation { approximations, instructions, .. }) = lifted(code, options, asker)?;
+        Ok(Glsl { approximations, instructions, ..program.glsl(dialect)? })
     }
 }
 

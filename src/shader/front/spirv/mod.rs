@@ -25,6 +25,8 @@ mod variables;
 use crate::shader::ir::Program;
 use crate::shader::reflect::{self, Index, Usage};
 use crate::shader::{Asker, Code, Error, Options, Spirv, Translation, Translator, VERSION};
+#[cfg(feature = "glsl")]
+use crate::shader::{Dialect, Glsl};
 
 /// Returns an [`Error::Unimplemented`] that names what is not modelled.
 macro_rules! refuse {
@@ -63,6 +65,16 @@ impl SpirvLift {
     /// or too large once its calls are inlined.
     pub fn lift(&self, code: &Code, options: &Options, asker: &mut Asker<'_>) -> Result<Program, Error> {
         Ok(lift_and_count(code, options, asker)?.0)
+    }
+
+    /// Translates `code` to GLSL.
+    ///
+    /// # Errors
+    /// As [`lift`](Self::lift) and [`Program::glsl`].
+    #[cfg(feature = "glsl")]
+    pub fn glsl(&self, code: &Code, options: &Options, asker: &mut Asker<'_>, dialect: Dialect) -> Result<Glsl, Error> {
+        let (program, instructions) = lift_and_count(code, options, asker)?;
+        Ok(Glsl { instructions, ..program.glsl(dialect)? })
     }
 }
 

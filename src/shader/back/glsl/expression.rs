@@ -1,0 +1,269 @@
+//! Values as expressions. Most opcodes are the operator or the function that the opcode table names.
+
+use rspirv::spirv::{Capability, GroupOperation};
+
+use super::{
+    Writer, cast, helpers, put,
+    text::{As, At, Beside, List, Span},
+};
+use crate::shader::{
+    back::needs::Needs,
+    ir::{Inst, Kind, Op, Scalar, Type, Value, Yields},
+};
+
+pub(super) const LANES: &[u8; 4] = b"xyzw";
+
+/// The type in which an operand of type `ty` makes GLSL choose the operation that `kind` asks for.
+#[inline]
+pub(super) fn read_as(kind: Kind, ty: Type) -> Type {
+    match kind {
+        Kind::Sint => cast::integers(ty, true),
+        Kind::Uint => cast::integers(ty, false),
+        _ => ty,
+    }
+}
+
+/// The function that does for each lane what a comparison or a boolean operator does for a scalar.
+pub(super) fn for_lanes(operator: &str) -> Option<&'static str> {
+    Some(match operator {
+        "==" => "equal",
+        "!=" => "notEqual",
+        "<" => "lessThan",
+        "<=" => "lessThanEqual",
+        ">" => "greaterThan",
+        ">=" => "greaterThanEqual",
+        "!" => "not",
+        _ => return None,
+    })
+}
+
+impl Writer<'_> {
+    /// Writes a value where it is used.
+    #[inline]
+    pub(super) fn operand(&mut self, value: Value, beside: Beside) {
+        let name = self.out.slots[value.index()].name;
+        if name.is_empty() { self.unnamed(value, beside) } else { put!(self, name) }
+    }
+
+    fn unnamed(&mut self, mut value: Value, beside: Beside) {
+        let program = self.program;
+        match program.inst(value) {
+            inst if inst.is_global() => self.constant(value, inst),
+            inst if inst.op == Op::Copy => {
+                while program.inst(value).op == Op::Copy {
+                    value = program.operands(value)[0];
+                }
+                self.operand(value, beside);
+            }
+            _ => self.expression(value, beside),
+        }
+    }
+
+    /// Writes what the instruction of `value` computes.
+    pub(super) fn expression(&mut self, value: Value, beside: Beside) {
+        let (program, inst) = (self.program, self.program.inst(value));
+        let operands = &program.arrays.operands[inst.span()];
+        match inst.op {
+            Op::Extract => {
+                put!(self, At(operands[0], Beside::Tight));
+                self.part(program.type_of(operands[0]), inst.immediate);
+            }
+            Op::ExtractAt => {
+                put!(self, At(operands[0], Beside::Tight));
+                self.index(program.type_of(operands[0]), operands[1]);
+            }
+            Op::Load => self.load(operands[0]),
+            Op::Access | Op::Element => self.pointer(value, inst, operands),
+            Op::Bitcast => self.bitcast(operands[0], inst.ty, beside),
+            Op::Construct => put!(self, inst.ty, b'(', List(operands.iter().copied()), b')'),
+            Op::Select => self.select([operands[0], operands[1], operands[2]], beside),
+            Op::Swizzle => self.swizzle(inst, [operands[0], operands[1]]),
+            Op::Product => self.enclosed(beside, |this| {
+                put!(this, At(operands[0], Beside::Infix), " * ", At(operands[1], Beside::Infix));
+            }),
+            Op::OuterProduct => put!(self, "outerProduct(", operands[0], ", ", operands[1], b')'),
+            Op::Transpose => put!(self, "transpose(", operands[0], b')'),
+            Op::ArrayLength => self.array_length(operands[0]),
+            Op::Reduce => self.reduce(value, inst, operands),
+            Op::QuadSwap => self.quad_swap(operands[0], operands[1]),
+            Op::Combine
+            | Op::ImageOf
+            | Op::Sample
+            | Op::Gather
+            | Op::Fetch
+            | Op::ImageRead
+            | Op::ImageWrite
+            | Op::TexelPointer
+            | Op::ImageSize
+            | Op::ImageLod
+            | Op::ImageLevels
+            | Op::ImageSamples => self.image_expression(value, inst, operands),
+            _ => self.tabled(inst, operands, beside),
+        }
+    }
+
+    /// Writes an operator's expression, in parentheses if it stands next to another.
+    #[inline]
+    fn enclosed(&mut self, beside: Beside, write: impl FnOnce(&mut Self)) {
+        let encloses = beside != Beside::Nothing;
+        put!(self, encloses.then_some(b'('));
+        write(self);
+        put!(self, encloses.then_some(b')'));
+    }
+
+    /// Writes an expression of type `natural` as one of type `wanted`.
+    #[inline]
+    pub(super) fn yielding(&mut self, wanted: Type, natural: Type, write: impl FnOnce(&mut Self)) {
+        put!(self, (wanted != natural).then_some((wanted, b'(')));
+        write(self);
+        put!(self, (wanted != natural).then_some(b')'));
+    }
+
+    /// Writes an opcode from its row. GLSL chooses by type where SPIR-V has opcodes, so integers may need casts.
+    fn tabled(&mut self, inst: &Inst, operands: &[Value], beside: Beside) {
+        let info = inst.op.info();
+        let Some(&first) = operands.first() else { return put!(self, info.glsl, "()") };
+        let given = self.program.type_of(first);
+        let counts = matches!(inst.op, Op::BitCount | Op::FindLsb | Op::UFindMsb | Op::SFindMsb);
+        let working = match (info.operands[0], info.yields) {
+            (Kind::Int, Yields::First) => inst.ty,
+            (Kind::Index, _) => Type::U32,
+            (kind, _) => read_as(kind, given),
+        };
+        let natural = match info.yields {
+            Yields::First if counts => given.with_scalar(Scalar::I32),
+            Yields::First => working,
+            Yields::Converted(kind) => read_as(kind, inst.ty),
+            _ => inst.ty,
+        };
+        let folds = matches!(info.operands[0], Kind::Float | Kind::Narrow) && self.would_fold(inst, operands);
+        let literal = folds.then(|| self.hide_constant(first));
+        let beside = if natural == inst.ty { beside } else { Beside::Nothing };
+        self.yielding(inst.ty, natural, |this| this.apply(inst, operands, [working, natural], beside));
+        if let Some(literal) = literal {
+            self.out.slots[first.index()].name = literal;
+        }
+    }
+
+    /// Whether the compiler would compute a float operation itself. glslang does that in doubles, which rounds otherwise.
+    #[inline]
+    fn would_fold(&self, inst: &Inst, operands: &[Value]) -> bool {
+        let program = self.program;
+        let is_literal = |&(mut value): &Value| {
+            while matches!(program.inst(value).op, Op::Extract | Op::Copy) {
+                value = program.operands(value)[0];
+            }
+            program.inst(value).is_global()
+        };
+        operands.iter().all(is_literal) && !inst.is_global()
+    }
+
+    /// Makes the name of a constant that of a new variable which holds it. Gives the name that it had.
+    #[cold]
+    fn hide_constant(&mut self, constant: Value) -> Span {
+        let number = self.out.declarations.len() as u32;
+        let name = self.spell(|this| put!(this, b'n', number));
+        self.declare(|this| put!(this, this.program.type_of(constant), b' ', name, " = ", constant, ";\n"));
+        std::mem::replace(&mut self.out.slots[constant.index()].name, name)
+    }
+
+    #[inline]
+    fn apply(&mut self, inst: &Inst, operands: &[Value], [working, natural]: [Type; 2], beside: Beside) {
+        let (program, info) = (self.program, inst.op.info());
+        let typed = |at: usize| {
+            let given = program.type_of(operands[at]);
+            match info.operands[at] {
+                _ if at == 0 => working,
+                Kind::Same | Kind::Alike => working,
+                Kind::Index => Type::I32,
+                Kind::Literal => Type::U32,
+                Kind::Count if inst.op == Op::Ldexp => given.with_scalar(Scalar::I32),
+                _ => given,
+            }
+        };
+        let is_operator = info.glsl.as_bytes().first().is_some_and(|first| !first.is_ascii_alphabetic());
+        match info.yields {
+            Yields::Converted(_) => put!(self, natural),
+            _ if helpers::is_needed(inst.op, working) => self.helper(inst.op, working, natural),
+            _ if !is_operator => put!(self, info.glsl),
+            _ => match for_lanes(info.glsl).filter(|_| working.lanes() > 1) {
+                Some(function) => put!(self, function),
+                None if operands.len() == 1 => return self.prefix(info.glsl, operands[0], working, beside),
+                None => {
+                    return self.enclosed(beside, |this| {
+                        this.converted(operands[0], working, Beside::Infix);
+                        put!(this, b' ', info.glsl, b' ');
+                        this.converted(operands[1], typed(1), Beside::Infix);
+                    });
+                }
+            },
+        }
+        put!(self, b'(', List((0..operands.len()).map(|at| As(operands[at], typed(at)))), b')');
+    }
+
+    fn prefix(&mut self, operator: &str, x: Value, ty: Type, beside: Beside) {
+        self.enclosed(if beside == Beside::Tight { beside } else { Beside::Nothing }, |this| {
+            // A literal may have a minus of its own.
+            let is_literal = matches!(this.program.inst(x).op, Op::Constant | Op::Copy);
+            put!(this, operator, is_literal.then_some(b' '));
+            this.converted(x, ty, Beside::Tight);
+        });
+    }
+
+    fn select(&mut self, [condition, yes, no]: [Value; 3], beside: Beside) {
+        if self.program.type_of(condition) != Type::BOOL {
+            return put!(self, "mix(", no, ", ", yes, ", ", condition, b')');
+        }
+        let [condition, yes, no] = [condition, yes, no].map(|operand| At(operand, Beside::Infix));
+        self.enclosed(beside, |this| put!(this, condition, " ? ", yes, " : ", no));
+    }
+
+    fn swizzle(&mut self, inst: &Inst, [a, b]: [Value; 2]) {
+        let split = self.program.type_of(a).lanes() as u8;
+        let lanes = inst.immediate.to_le_bytes().map(|lane| if lane < split { (a, lane) } else { (b, lane - split) });
+        let runs = lanes[..inst.ty.lanes()].chunk_by(|left, right| left.0 == right.0);
+        let is_mixed = runs.clone().count() > 1;
+        put!(self, is_mixed.then_some((inst.ty, b'(')));
+        for (at, run) in runs.enumerate() {
+            put!(self, (at != 0).then_some(", "), At(run[0].0, Beside::Tight), b'.');
+            run.iter().for_each(|&(_, lane)| put!(self, LANES[usize::from(lane)]));
+        }
+        put!(self, is_mixed.then_some(b')'));
+    }
+
+    fn quad_swap(&mut self, x: Value, direction: Value) {
+        let names = ["Horizontal", "Vertical", "Diagonal"];
+        match self.program.constant_bits(direction).and_then(|direction| names.get(direction as usize)) {
+            Some(&name) => put!(self, "subgroupQuadSwap", name, b'(', x, b')'),
+            None => self.refuse("a quad swap whose direction is not 0, 1 or 2"),
+        }
+    }
+
+    fn reduce(&mut self, value: Value, inst: &Inst, operands: &[Value]) {
+        let ((op, lanes), cluster) = (self.program.reduction(value), operands.get(1).copied());
+        self.need(match cluster {
+            Some(_) => Capability::GroupNonUniformClustered,
+            None => Capability::GroupNonUniformArithmetic,
+        });
+        let lanes = match lanes {
+            GroupOperation::InclusiveScan => "Inclusive",
+            GroupOperation::ExclusiveScan => "Exclusive",
+            GroupOperation::ClusteredReduce => "Clustered",
+            _ => "",
+        };
+        let operation = match op.info().glsl {
+            "+" => "Add",
+            "*" => "Mul",
+            "min" => "Min",
+            "max" => "Max",
+            "&" | "&&" => "And",
+            "|" | "||" => "Or",
+            _ => "Xor",
+        };
+        let working = read_as(op.info().operands[0], inst.ty);
+        self.yielding(inst.ty, working, |this| {
+            put!(this, "subgroup", lanes, operation, b'(', As(operands[0], working));
+            put!(this, cluster.map(|size| (", ", size)), b')');
+        });
+    }
+}
