@@ -37,6 +37,12 @@ fn a_warm_start_is_held_against_the_emulator_and_the_floor() {
 }
 
 #[test]
+fn draws_are_timed_on_the_gpu() {
+    let report = Vkiln::on("lavapipe", "bench --only ui/00 --measure gpu-time").arg(pack("game")).succeeds();
+    assert_eq!(measured(&report), ["gpu_time"]);
+}
+
+#[test]
 fn a_capture_without_draws_is_refused() {
     let message = Vkiln::on("radv", "bench --no-draw --only warp/").arg(pack("nvcc")).error();
     assert!(message.contains("no draw with a vertex and a fragment shader"), "{message}");

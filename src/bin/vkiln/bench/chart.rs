@@ -46,7 +46,7 @@ pub fn draw(path: &Path, heading: &str, curves: &[&Curve]) -> Result<()> {
         chart
             .configure_mesh()
             .disable_x_mesh()
-            .max_light_lines(0)
+            .light_line_style(TRANSPARENT)
             .y_labels(4)
             .y_label_formatter(&|time| format!("{time:.0} ms"))
             .label_style((FONT, 14))

@@ -53,7 +53,7 @@ pub struct Hits {
 }
 
 /// Frames of hits, in an order that is too long for a branch predictor to learn.
-fn trace(title: &Title, mean_run: f64) -> Vec<Draw> {
+pub fn trace(title: &Title, mean_run: f64) -> Vec<Draw> {
     let (total, mut rng) = (title.recipes.len(), Rng::with_seed(SEED));
     let frames = (0..PLACES * FRAMES_A_PLACE).flat_map(|frame| {
         let first = total * (frame / FRAMES_A_PLACE) / PLACES;
@@ -70,7 +70,7 @@ fn nanoseconds(draws: &[Draw], run: impl FnOnce(&[Draw]) -> Result<()>) -> Resul
 }
 
 /// A host whose context has seen every recipe of the title.
-fn filled_host<'a>(cache: &'a PipelineCache, title: &'a Title) -> Result<Host<'a>> {
+pub fn filled_host<'a>(cache: &'a PipelineCache, title: &'a Title) -> Result<Host<'a>> {
     let mut host = Host::new(cache, title);
     play::fill(&mut host, &title.recipes).map(|()| host)
 }

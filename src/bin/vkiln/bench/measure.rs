@@ -48,6 +48,8 @@ pub enum Measure {
     Disk,
     /// Growth of the process under a budget of 256 MiB
     Memory,
+    /// GPU time of draws once their optimised pipelines are in
+    GpuTime,
 }
 
 impl Measure {
@@ -55,7 +57,7 @@ impl Measure {
     pub fn usual(scale: Scale) -> &'static [Self] {
         use Measure::*;
         match scale {
-            Scale::Capture => &[FirstPlay, Registered, NewState, SecondPlay, WarmStart, Hit, BusyHits, Disk],
+            Scale::Capture => &[FirstPlay, Registered, NewState, SecondPlay, WarmStart, Hit, BusyHits, Disk, GpuTime],
             Scale::Large => &[SecondPlay, WarmStart],
             Scale::Huge => &[Open, Hit, Memory],
         }
@@ -68,7 +70,7 @@ impl Measure {
 
     /// Whether it plays from a cache of the whole title.
     pub fn needs_cache(self) -> bool {
-        !self.depends_on_style()
+        !self.depends_on_style() && self != Self::GpuTime
     }
 
     /// `keeps_cache` says that a later measure will need the cache that this one may leave.
@@ -85,6 +87,7 @@ impl Measure {
             Self::BusyHits => busy_hits(arena, setting),
             Self::Disk => sizes(arena, setting, Trial::Disk, "disk", 0.5),
             Self::Memory => sizes(arena, setting, Trial::Memory, "memory", 1.25),
+            Self::GpuTime => gpu_time(arena, setting),
         }
     }
 }
@@ -191,6 +194,12 @@ fn busy_hits(arena: &mut Arena, setting: Setting) -> Result<Vec<Row>> {
     let times: [Vec<Duration>; 2] = arena.warm(setting, Vkiln, Trial::HitsWhileWarming)?;
     let note = format!("against an idle cache, over {} frames", times[0].len());
     Ok(vec![Row::new("busy_hits", setting, times.map(|times| Figure::microseconds(p99(&times))), 2.0, note)])
+}
+
+fn gpu_time(arena: &mut Arena, setting: Setting) -> Result<Vec<Row>> {
+    let (times, draws): ([Duration; 2], usize) = arena.cold(setting, Trial::GpuTime)?;
+    let note = format!("{draws} draws, against monolithic pipelines with no dynamic state");
+    Ok(vec![Row::new("gpu_time", setting, times.map(Figure::microseconds), 1.03, note)])
 }
 
 fn sizes(arena: &mut Arena, setting: Setting, trial: Trial, name: &str, target: f64) -> Result<Vec<Row>> {

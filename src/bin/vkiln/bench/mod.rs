@@ -6,13 +6,15 @@
 mod arena;
 mod baseline;
 pub mod chart;
-mod hits;
-mod host;
+mod gpu_time;
+pub mod hits;
+pub mod host;
 mod measure;
-mod play;
+pub mod play;
 mod row;
-mod script;
-mod title;
+pub mod script;
+mod source;
+pub mod title;
 pub mod trial;
 
 pub use self::{
@@ -20,7 +22,8 @@ pub use self::{
     baseline::cores,
     measure::Measure,
     row::Row,
-    title::{Builder, Scale, Style, Title},
+    source::Source,
+    title::{Scale, Style},
 };
 
 /// Decides the order of a title's programs, its variations and its play-through.

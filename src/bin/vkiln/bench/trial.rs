@@ -18,10 +18,11 @@ use super::{
     SEED,
     arena::Contestant,
     baseline::{self, Emulator},
-    hits,
+    gpu_time, hits,
     host::Host,
     play::{self, Loading, Renderer},
     script::{FRAMES_A_SECOND, Script},
+    source::Source,
     title::{Style, Title, Translators},
 };
 use crate::gpu::{Gpu, GpuOptions};
@@ -59,6 +60,7 @@ pub enum Trial {
     HitsWhileWarming,
     Disk,
     Memory,
+    GpuTime,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -111,11 +113,11 @@ impl Order {
     }
 
     /// The whole life of a trial's process.
-    pub fn serve(self, gpu: &GpuOptions, mut config: Config) -> ! {
+    pub fn serve(self, gpu: &GpuOptions, mut config: Config, source: &Source) -> ! {
         config.directory = Some(self.cache.clone());
         let run = || -> Result<Value> {
             let gpu = Gpu::open(gpu)?;
-            let outcome = self.run(&gpu, Title::load(&self.title, self.style)?, config)?;
+            let outcome = self.run(&gpu, Title::load(&self.title, self.style)?, config, source)?;
             drop(gpu);
             Gpu::check_validation().map(|()| outcome)
         };
@@ -123,7 +125,7 @@ impl Order {
         process::exit(fs::write(&self.outcome, outcome.to_string()).is_err().into())
     }
 
-    fn run(&self, gpu: &Gpu, mut title: Title, config: Config) -> Result<Value> {
+    fn run(&self, gpu: &Gpu, mut title: Title, config: Config, source: &Source) -> Result<Value> {
         let (translators, folder) = (|| Translators::of(gpu), &self.cache);
         let script = Script::new(&title, SEED);
         Ok(match self.trial {
@@ -174,6 +176,7 @@ impl Order {
             Trial::HitsWhileWarming => to_value(hits::while_warming(gpu, &config, &title)?),
             Trial::Disk => to_value(self.disk(&title, &translators()?)?),
             Trial::Memory => to_value(memory(gpu, &title, &script, config)?),
+            Trial::GpuTime => to_value(gpu_time::compare(gpu, config, source, self.style)?),
         }?)
     }
 

@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use crate::console::Problem;
 
+const SCENE: &[u8] = include_bytes!("../../../../shaders/scene.jsonl.zst");
 const MAX_LINE_BYTES: u64 = 1 << 29;
 const BUFFER_BYTES: usize = 1 << 17;
 const ZSTD_MAGIC: [u8; 4] = zstd::zstd_safe::MAGICNUMBER.to_le_bytes();
@@ -57,6 +58,14 @@ impl Reader {
             Self::new(bar.wrap_read(file), selection)
         };
         open().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Opens the capture at `path`, or with none the built-in scene.
+    pub fn open_or_scene(path: Option<&Path>, selection: Selection, bar: &ProgressBar) -> Result<Self> {
+        match path {
+            Some(path) => Self::open(path, selection, bar),
+            None => Self::new(SCENE, selection),
+        }
     }
 
     pub fn new(input: impl Read + 'static, selection: Selection) -> Result<Self> {

@@ -10,13 +10,10 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
-use vkiln::Config;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::play::SCENE;
 use crate::{
-    bench::{self, Arena, Builder, Measure, Row, Scale, Setting, Style, Title, chart, trial::Order},
-    capture::{Case, Form, Reader, Selection},
+    bench::{self, Arena, Measure, Row, Scale, Setting, Source, Style, chart, trial::Order},
     console::{self, Console, Problem, Report},
     counts::milliseconds,
     gpu::{Gpu, GpuOptions},
@@ -26,8 +23,8 @@ const NVIDIA: u32 = 0x10de;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .jsonl or .jsonl.zst capture [default: variations of the built-in scene, as many as a median title has]
-    capture: Option<PathBuf>,
+    #[command(flatten)]
+    source: Source,
     /// The sizes of title to play
     #[arg(long, value_enum, value_delimiter = ',', default_value = "capture")]
     scale: Vec<Scale>,
@@ -46,11 +43,6 @@ pub struct Args {
     /// Keep the filled caches in this folder, and use those that an earlier run left there
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
-    /// Which of each case's shaders to play
-    #[arg(long, value_enum, default_value_t)]
-    form: Form,
-    #[command(flatten)]
-    selection: Selection,
     #[command(flatten)]
     gpu: GpuOptions,
 }
@@ -76,12 +68,12 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<Summary> {
         let (start, config) = (Instant::now(), console.config(None)?);
         if let Some(order) = Order::received()? {
-            order.serve(&self.gpu, config);
+            order.serve(&self.gpu, config, &self.source);
         }
         let gpu = Gpu::open(&self.gpu)?;
-        let mut summary = Summary { device: gpu.name(), cores: bench::cores(), ..Summary::default() };
-        let (title, plan) = (self.title(&gpu, &mut summary.left_out)?, self.plan(&gpu)?);
-        (summary.shaders, summary.recipes) = (title.shaders.len(), title.recipes.len());
+        let (plan, (title, left_out)) = (self.plan(&gpu)?, self.source.title(&gpu)?);
+        let (device, cores, shaders, recipes) = (gpu.name(), bench::cores(), title.shaders.len(), title.recipes.len());
+        let mut summary = Summary { device, cores, shaders, recipes, left_out, ..Summary::default() };
 
         let temporary = tempfile::tempdir().context("cannot create a temporary folder")?;
         let salt = xxh3_64(format!("{:?} {config:?} {:?}", gpu.properties.pipeline_cache_uuid, self.gpu).as_bytes());
@@ -115,30 +107,6 @@ impl Args {
         Ok(Summary { elapsed_ms: milliseconds(start.elapsed()), ..summary })
     }
 
-    fn title(&self, gpu: &Gpu, left_out: &mut Vec<Problem>) -> Result<Title> {
-        let bar = console::progress("reading", 0);
-        let lines = match &self.capture {
-            Some(path) => Reader::open(path, self.selection.clone(), &bar)?,
-            None => Reader::new(SCENE, self.selection.clone())?,
-        };
-        let title = gpu.with_cache(Config::default(), |cache| {
-            let mut builder = Builder::new(cache, self.form);
-            for line in lines {
-                let added = line.and_then(|line| {
-                    let added = Case::parse(&line.json).and_then(|case| builder.add(&case));
-                    added.map_err(|error| Problem::new(line.name, error))
-                });
-                left_out.extend(added.err());
-            }
-            builder.finish()
-        });
-        let title = title.map_err(|error| match left_out.first() {
-            Some(problem) => anyhow::anyhow!("{error}; {problem}"),
-            None => error,
-        })?;
-        if self.capture.is_some() { Ok(title) } else { title.of_median_size() }
-    }
-
     /// The measures in the order in which they run.
     fn plan(&self, gpu: &Gpu) -> Result<Vec<(Setting, Measure)>> {
         let offered = &[Style::RenderPass, Style::Dynamic][..1 + usize::from(gpu.has_dynamic_rendering())];
@@ -150,6 +118,7 @@ impl Args {
                 let is_asked = style == Style::RenderPass || !self.style.is_empty();
                 let wanted = Measure::value_variants().iter().filter(|measure| measures.contains(measure));
                 let wanted = wanted.filter(|measure| is_asked || measure.depends_on_style());
+                let wanted = wanted.filter(|&&measure| !self.no_draw || measure != Measure::GpuTime);
                 plan.extend(wanted.map(|&measure| (Setting { scale, style }, measure)));
             }
         }

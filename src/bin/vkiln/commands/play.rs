@@ -16,8 +16,6 @@ use crate::{
     },
 };
 
-pub const SCENE: &[u8] = include_bytes!("../../../../shaders/scene.jsonl.zst");
-
 #[derive(clap::Args)]
 pub struct Args {
     /// A .jsonl or .jsonl.zst capture [default: a built-in scene, drawn into scene.png]
@@ -59,10 +57,7 @@ impl Args {
             supervisor::serve(&self.gpu, config, &self.options);
         }
         let bar = console::progress("playing", 0);
-        let lines = match &self.capture {
-            Some(path) => Reader::open(path, self.selection, &bar)?,
-            None => Reader::new(SCENE, self.selection)?,
-        };
+        let lines = Reader::open_or_scene(self.capture.as_deref(), self.selection, &bar)?;
         if let Some(folder) = &self.options.png {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }

@@ -49,7 +49,7 @@ impl Args {
         ensure!(folder.is_dir(), "there is no cache at {}", folder.display());
         let gpu = Gpu::open(&self.gpu)?;
         let start = Instant::now();
-        let summary = gpu.with_cache(config, Vec::new(), |cache| {
+        let summary = gpu.with_cache(config, |cache| {
             let (Progress { total: recipes, failed, set_aside, .. }, ready_ms) = with_progress(cache, || {
                 let ready = (cache.wait_warm(), milliseconds(start.elapsed()));
                 cache.wait_idle();

@@ -107,7 +107,12 @@ impl Gpu {
     }
 
     /// Runs `work` with a cache on this device, and closes the cache while the device is still there.
-    pub fn with_cache<T>(
+    pub fn with_cache<T>(&self, config: Config, work: impl FnOnce(&PipelineCache) -> Result<T>) -> Result<T> {
+        self.with_translators(config, Vec::new(), work)
+    }
+
+    /// The same, with translators beside the built-in ones.
+    pub fn with_translators<T>(
         &self,
         config: Config,
         translators: Vec<Arc<dyn Translator>>,

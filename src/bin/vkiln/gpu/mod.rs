@@ -8,6 +8,7 @@ mod memory;
 mod owned;
 mod stream;
 mod target;
+mod timer;
 
 pub use descriptors::DescriptorWriter;
 pub use device::{Gpu, GpuOptions, Unsupported};
@@ -16,3 +17,4 @@ pub use memory::{Buffer, Image, ImageSpec};
 pub use owned::Owned;
 pub use stream::{Staged, Stream};
 pub use target::{RenderTarget, describe_target};
+pub use timer::Timer;

@@ -47,6 +47,7 @@ objects! {
     Framebuffer: FramebufferCreateInfo, create_framebuffer, destroy_framebuffer;
     Image: ImageCreateInfo, create_image, destroy_image;
     ImageView: ImageViewCreateInfo, create_image_view, destroy_image_view;
+    QueryPool: QueryPoolCreateInfo, create_query_pool, destroy_query_pool;
     RenderPass: RenderPassCreateInfo, create_render_pass, destroy_render_pass;
     Sampler: SamplerCreateInfo, create_sampler, destroy_sampler;
 }

@@ -47,6 +47,13 @@ pub struct PlayOptions {
     pub timeout: Duration,
 }
 
+impl PlayOptions {
+    /// Draws, and saves no picture.
+    pub fn drawing(form: Form, render_pass: bool) -> Self {
+        Self { form, via: Route::Direct, render_pass, no_draw: false, png: None, timeout: Duration::from_secs(60) }
+    }
+}
+
 fn seconds(text: &str) -> Result<Duration> {
     let seconds: f64 = text.parse()?;
     ensure!(seconds > 0.0 && seconds <= 1e6, "it must be above 0 and at most a million");
@@ -88,6 +95,13 @@ impl<'gpu> Player<'gpu> {
             Some(feature) => Outcome::Unsupported(format!("the device lacks {feature}")),
             None => Outcome::Failed(format!("{error:#}")),
         }
+    }
+
+    /// Plays a case, and gives the time that the GPU took over its last draw.
+    pub fn time_last_draw(&mut self, case: &Case) -> Result<Duration> {
+        self.renderer.as_mut().context("the player does not draw")?.start_timing()?;
+        self.play_case(case)?;
+        self.renderer.as_ref().and_then(|renderer| renderer.timer.as_ref()).context("nothing was timed")?.elapsed()
     }
 
     fn play_case(&mut self, case: &Case) -> Result<()> {

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     capture::{Binding, Case, Draw, ExpectRect, Format, GuestState, Step, Surface},
-    gpu::{DescriptorWriter, Gpu, Image, RenderTarget, Staged, Stream, Unsupported},
+    gpu::{DescriptorWriter, Gpu, Image, RenderTarget, Staged, Stream, Timer, Unsupported},
 };
 
 /// What lasts from one case to the next.
@@ -22,11 +22,18 @@ pub struct Renderer<'gpu> {
     stream: Stream<'gpu>,
     descriptors: DescriptorWriter<'gpu>,
     cache: &'gpu PipelineCache,
+    /// Times each draw, if there is one.
+    pub timer: Option<Timer<'gpu>>,
 }
 
 impl<'gpu> Renderer<'gpu> {
     pub fn new(gpu: &'gpu Gpu, cache: &'gpu PipelineCache, time_limit: Duration) -> Result<Self> {
-        Ok(Self { stream: Stream::new(gpu, time_limit)?, descriptors: DescriptorWriter::new(gpu), cache })
+        Ok(Self { stream: Stream::new(gpu, time_limit)?, descriptors: DescriptorWriter::new(gpu), cache, timer: None })
+    }
+
+    pub fn start_timing(&mut self) -> Result<()> {
+        self.timer = Some(Timer::new(self.stream.gpu)?);
+        Ok(())
     }
 
     fn restart(&mut self, draws: &mut Context) -> Result<()> {
@@ -210,12 +217,17 @@ impl Playback<'_, '_> {
         self.bind(vk::PipelineBindPoint::GRAPHICS, guest, draws)?;
         let (stream, buffers) = (&self.renderer.stream, vec![self.resources.memory.raw(); offsets.len()]);
         // SAFETY: a pipeline for this target is bound with its descriptors, and robust access covers the vertices.
-        self.target()?.render(stream, || unsafe {
+        let record = || unsafe {
             if !buffers.is_empty() {
                 stream.gpu.device.cmd_bind_vertex_buffers(stream.cmd, 0, &buffers, &offsets);
             }
             stream.gpu.device.cmd_draw(stream.cmd, draw.count, draw.instances, draw.first, 0);
-        });
+        };
+        let target = self.target()?;
+        match &self.renderer.timer {
+            Some(timer) => timer.time(stream, || target.render(stream, record)),
+            None => target.render(stream, record),
+        }
         Ok(())
     }
 
@@ -233,7 +245,7 @@ impl Playback<'_, '_> {
 
     /// Binds the pipeline and fills its descriptors. This is all that an emulator's draw has to do with the cache.
     fn bind(&mut self, point: vk::PipelineBindPoint, guest: &GuestState, draws: &mut Context) -> Result<()> {
-        let Renderer { stream, descriptors, cache } = &mut *self.renderer;
+        let Renderer { stream, descriptors, cache, .. } = &mut *self.renderer;
         // SAFETY: the command buffer is recording, as the submission that `draws.begin` named.
         let pipeline = unsafe { draws.bind(stream.cmd, guest, Miss::Wait) }?.context("the cache skipped the draw")?;
         let (case, declared, resources, written) = (self.case, &self.declared, &mut self.resources, &mut self.written);

@@ -73,7 +73,7 @@ pub fn serve(gpu: &GpuOptions, config: Config, options: &PlayOptions) -> ! {
 fn play_all(gpu: &GpuOptions, config: Config, options: &PlayOptions, cases: &Receiver<Vec<u8>>) -> Result<Reply> {
     let gpu = Gpu::open(gpu)?;
     let translators = if options.via == Route::Glsl { glslang::translators()? } else { Vec::new() };
-    let counts = gpu.with_cache(config, translators, |cache| {
+    let counts = gpu.with_translators(config, translators, |cache| {
         let mut player = Player::new(&gpu, cache, options)?;
         Reply::Ready { device: gpu.name() }.send()?;
         for json in cases.iter().take_while(|json| !json.is_empty()) {
