@@ -31,6 +31,9 @@
 //! [`shader`] is the translator, which also works alone, and [`store`] has the tools for cache folders.
 
 mod cache;
+#[cfg(feature = "capi")]
+#[doc(hidden)]
+pub mod capi;
 #[cfg(feature = "fossilize")]
 pub mod fossilize;
 mod model;

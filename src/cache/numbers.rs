@@ -25,7 +25,7 @@ impl Program {
     /// The program with this number.
     #[inline]
     pub fn from_raw(number: u32) -> Self {
-        Self { index: number.wrapping_sub(1) & Field::PROGRAM.none(), is_compute: number >> 31 != 0 }
+        Self { index: (number << 1 >> 1).wrapping_sub(1).min(Field::PROGRAM.none()), is_compute: number >> 31 != 0 }
     }
 }
 
@@ -38,6 +38,6 @@ impl<T: State> Interned<T> {
     /// The value with this number.
     #[inline]
     pub fn from_raw(number: u32) -> Self {
-        Self::new(number & T::FIELD.none())
+        Self::new(number.min(T::FIELD.none()))
     }
 }

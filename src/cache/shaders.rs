@@ -16,7 +16,7 @@ use super::{
     variant::{Oracle, Origin, Variant, agrees, spirv_record, words_of},
 };
 use crate::{
-    model::{Error, Id, decode, encode, ensure, within},
+    model::{Error, Id, decode, encode, ensure, panic_message, within},
     shader::{self, Answer, Asker, Code, GuestQuestion, Options, Question, Stage, Translation, Translator},
     store::{Kind, Owner, Record, Store},
 };
@@ -281,9 +281,7 @@ impl Shaders {
         let mut asker = Asker::new(&mut oracle);
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| translator.translate(code, &self.options, &mut asker)));
         let outcome = outcome.unwrap_or_else(|panic| {
-            let text =
-                panic.downcast_ref::<&str>().copied().or_else(|| panic.downcast_ref::<String>().map(String::as_str));
-            Err(shader::Error::Host(format!("the translator panicked: {}", text.unwrap_or("no message"))))
+            Err(shader::Error::Host(format!("the translator panicked: {}", panic_message(&*panic))))
         });
         (outcome.map_err(|cause| Error::Shader { stage: entry.stage, cause }), asker.into_asked())
     }

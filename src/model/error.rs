@@ -94,3 +94,9 @@ pub(crate) fn within(what: &'static str, needed: impl TryInto<u64>, limit: impl 
     let (needed, limit) = (needed.try_into().unwrap_or(u64::MAX), limit.into());
     if needed <= limit { Ok(()) } else { Err(Error::Limit { what, needed, limit }) }
 }
+
+/// What a caught panic said.
+pub(crate) fn panic_message(panic: &(dyn std::any::Any + Send)) -> &str {
+    let text = panic.downcast_ref::<&str>().copied();
+    text.or_else(|| panic.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message")
+}

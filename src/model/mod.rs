@@ -13,7 +13,7 @@ mod values;
 
 pub(crate) use canonical::{Dynamic, Part};
 pub use error::Error;
-pub(crate) use error::{ensure, within};
+pub(crate) use error::{ensure, panic_message, within};
 pub use id::Id;
 pub(crate) use id::{decode, encode};
 pub use layout::{Layout, LayoutBinding, PushRange, Sampler, SetLayout};
