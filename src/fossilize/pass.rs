@@ -63,7 +63,7 @@ fn dependency(json: &mut Object<'_>, dependency: &mut Dependency) {
     json.optional("viewOffset", false, &mut dependency.view_offset);
     // Its wider masks replace those above. Drivers compile the same for any barrier, so a plain one stands for it.
     json.extension(StructureType::MEMORY_BARRIER_2, false, |_| {
-        let stages = vk::PipelineStageFlags::FRAGMENT_SHADER;
+        let stages = vk::PipelineStageFlags::VERTEX_SHADER;
         let access = vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE;
         *dependency = Dependency {
             src_stages: stages,

@@ -3,7 +3,7 @@
 use ash::vk::{self, FormatFeatureFlags as Usage};
 
 use super::Gpu;
-use crate::model::{Attachments, Dependency, Error, RenderPass, Subpass, Target, ensure, format, within};
+use crate::model::{Attachments, Error, RenderPass, Subpass, Target, ensure, format, within};
 
 /// The most attachments, subpasses and dependencies that a render pass may have. Vulkan sets no limit.
 const MAX_PASS_ITEMS: u32 = 256;
@@ -117,26 +117,5 @@ impl Gpu {
             ensure!(fits, "attachment {resolve} cannot be the resolve of {color:?}");
         }
         Ok(())
-    }
-
-    fn check_dependency(&self, pass: &RenderPass, dependency: &Dependency, multiview: bool) -> Result<(), Error> {
-        use vk::{DependencyFlags as Flags, PipelineStageFlags as Stages, SUBPASS_EXTERNAL as EXTERNAL};
-        let &Dependency { src_subpass: src, dst_subpass: dst, flags, view_offset, .. } = dependency;
-        let inside = |subpass: u32| (subpass as usize) < pass.subpasses.len();
-        let internal = inside(src) && inside(dst) && src <= dst;
-        let ordered = internal || (src == EXTERNAL && inside(dst)) || (inside(src) && dst == EXTERNAL);
-        ensure!(ordered, "there can be no dependency from subpass {src} to subpass {dst}");
-        let by_view = flags.contains(Flags::VIEW_LOCAL);
-        ensure!(
-            flags.as_raw() < 16
-                && (!by_view || (internal && multiview))
-                && (view_offset == 0 || (by_view && src != dst)),
-            "the dependency from subpass {src} to subpass {dst} cannot have {flags:?} and a view offset of {view_offset}"
-        );
-        let stages = dependency.src_stages | dependency.dst_stages;
-        let tessellation = Stages::TESSELLATION_CONTROL_SHADER | Stages::TESSELLATION_EVALUATION_SHADER;
-        self.require(stages.intersects(tessellation), "tessellationShader")?;
-        self.require(stages.contains(Stages::GEOMETRY_SHADER), "geometryShader")?;
-        self.require(stages.contains(Stages::TRANSFORM_FEEDBACK_EXT), "transformFeedback")
     }
 }

@@ -97,6 +97,7 @@ pub const GROUPS: &[Group] = &[
     group!(Some(c"VK_EXT_subgroup_size_control"), V1_3, PhysicalDeviceSubgroupSizeControlFeatures:
         subgroup_size_control compute_full_subgroups),
     group!(Some(c"VK_KHR_dynamic_rendering"), V1_3, PhysicalDeviceDynamicRenderingFeatures: dynamic_rendering),
+    group!(Some(c"VK_KHR_synchronization2"), V1_3, PhysicalDeviceSynchronization2Features: synchronization2),
     group!(Some(c"VK_KHR_maintenance4"), V1_3, PhysicalDeviceMaintenance4Features: maintenance4),
     group!(Some(c"VK_EXT_image_robustness"), V1_3, PhysicalDeviceImageRobustnessFeatures: robust_image_access),
     group!(c"VK_KHR_pipeline_library", NEVER),

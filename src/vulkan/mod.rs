@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod chain;
+mod check_dependency;
 mod check_layout;
 mod check_state;
 mod check_target;
