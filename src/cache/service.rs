@@ -165,7 +165,7 @@ impl PipelineCache {
 
     /// How far the warm-up has come.
     pub fn warm_progress(&self) -> Progress {
-        let mut progress = self.shared.warm.progress();
+        let mut progress = self.shared.warm.progress(self.shared.store.as_deref());
         progress.finished |= self.shared.check_running().is_err();
         progress
     }
@@ -177,7 +177,7 @@ impl PipelineCache {
 
     /// Waits for the warm-up, and works on it meanwhile. A game need not: a draw overtakes it.
     pub fn wait_warm(&self) -> Progress {
-        self.shared.help_until(Priority::Warm, || self.shared.warm.progress().finished);
+        self.shared.help_until(Priority::Warm, || self.shared.warm.is_finished());
         self.warm_progress()
     }
 

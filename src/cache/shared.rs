@@ -89,11 +89,10 @@ impl Shared {
             Store::open(directory, move |cause| problems.report(Error::Storage(cause.to_string())))
         });
         let store = store.transpose().map_err(|cause| Error::Storage(cause.to_string()))?.map(Arc::new);
-        let folders = ShaderFolders {
-            dump: config.dump_shaders.clone(),
-            replace: config.replace_shaders.clone(),
-            problems: problems.clone(),
-        };
+        // The host may change its working directory while the cache is open.
+        let [dump, replace] = [&config.dump_shaders, &config.replace_shaders]
+            .map(|folder| folder.as_ref().and_then(|folder| std::path::absolute(folder).ok()));
+        let folders = ShaderFolders { dump, replace, problems: problems.clone() };
         let (signal, budget) = (Arc::<Signal>::default(), config.budget_bytes());
         Ok(Self {
             shaders: Shaders::new(gpu.options.clone(), translators, store.clone(), counters.clone(), folders),

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::Instant,
@@ -52,7 +52,8 @@ pub(super) struct Warm {
     throttle: Mutex<Throttle>,
     /// Jobs that are queued or running.
     jobs: AtomicUsize,
-    total: AtomicUsize,
+    /// Counted when it is first asked for: that reads every pack whose table is lost, which `open` must not wait for.
+    total: OnceLock<usize>,
     done: AtomicUsize,
     failed: AtomicUsize,
     set_aside: AtomicUsize,
@@ -60,12 +61,17 @@ pub(super) struct Warm {
 }
 
 impl Warm {
-    pub fn progress(&self) -> Progress {
-        let finished = self.jobs.load(Ordering::Acquire) == 0;
+    pub fn is_finished(&self) -> bool {
+        self.jobs.load(Ordering::Acquire) == 0
+    }
+
+    pub fn progress(&self, store: Option<&Store>) -> Progress {
+        let finished = self.is_finished();
+        let stored = || *self.total.get_or_init(|| store.map_or(0, Store::recipe_count));
         let count = |counter: &AtomicUsize| counter.load(Ordering::Relaxed);
         let done = count(&self.done);
         // The store's count may include a recipe twice.
-        let total = if finished && !self.stopped.load(Ordering::Relaxed) { done } else { count(&self.total) };
+        let total = if finished && !self.stopped.load(Ordering::Relaxed) { done } else { stored() };
         Progress { done, failed: count(&self.failed), set_aside: count(&self.set_aside), total, finished }
     }
 
@@ -77,11 +83,9 @@ impl Warm {
 impl Shared {
     pub fn start_warming(self: &Arc<Self>) {
         let Some(store) = &self.store else { return };
-        let total = store.recipe_count();
-        self.warm.total.store(total, Ordering::Relaxed);
         if !self.config.warm {
             self.warm.stop();
-        } else if total > 0 {
+        } else if !store.is_new() {
             let loaders = self.warm.throttle.lock().start(self.config.cores());
             (0..loaders).for_each(|_| self.spawn_warm(Self::load_batch));
         }

@@ -74,13 +74,6 @@ impl Catalog {
         self.packs(kind.tier()).iter().rev().flat_map(move |pack| pack.find(kind, key).inspect(|_| pack.note_use()))
     }
 
-    /// Whether a frame has this key, for which its payload is not read.
-    pub fn lists(&self, kind: Kind, key: Id) -> bool {
-        self.packs(kind.tier())
-            .iter()
-            .any(|pack| pack.candidates(kind, short(key)).any(|it| pack.key(&it) == Some(key)))
-    }
-
     /// Whether `owner` has stored this very record. Another owner's copy may go stale first, and does not count.
     pub fn holds(&self, record: &Record, owner: Option<OwnerTag>) -> bool {
         let packs = self.packs(record.kind.tier()).iter().filter(|pack| pack.name.owner == owner);

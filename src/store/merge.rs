@@ -64,8 +64,10 @@ pub(super) fn merge(
         if !proceed() {
             return Ok(());
         }
-        builder.add(&record);
-        records += 1;
+        if !builder.has(&record) {
+            builder.add(&record, |kind, key| shared.copies(kind, key));
+            records += 1;
+        }
         if builder.unwritten() > 1 << 20 {
             builder.drain(&file.file).context("write", file.path())?;
         }
@@ -94,7 +96,7 @@ fn sample(packs: &[Arc<Pack>]) -> impl Iterator<Item = Record> {
     })
 }
 
-/// What the packs say between them, said once.
+/// What the packs say between them, said once but for spare copies.
 fn contents(packs: &[Arc<Pack>]) -> Box<dyn Iterator<Item = Record> + '_> {
     if packs.iter().all(|pack| pack.name.tier == Tier::Usage) {
         let mut seen = FxHashSet::default();

@@ -98,9 +98,7 @@ impl Store {
         if bytes > MAX_PAYLOAD || references > MAX_REFS {
             return (self.shared.report)(StoreError::TooLarge { kind: kind.name(), bytes, references });
         }
-        debug_assert!(
-            !kind.is_content_addressed() || record.key == Record::key_of(kind, &record.refs, &record.payload)
-        );
+        debug_assert!(record.is_true_to_key());
         let owner = owner.filter(|_| kind.tier() != Tier::Guest).map(Into::into);
         if let Some(put) = self.shared.pending.insert(Put { record, owner }) {
             self.inbox.puts.push(put);
@@ -120,8 +118,8 @@ impl Store {
 
     /// Each different record under `key`.
     pub fn get_all(&self, kind: Kind, key: Id) -> Vec<Record> {
-        let mut records: Vec<_> = self.shared.pending.find(kind, key).collect();
-        for record in self.shared.catalog().find(kind, key) {
+        let mut records = Vec::new();
+        for record in self.shared.copies(kind, key) {
             if !records.contains(&record) {
                 records.push(record);
             }
@@ -138,6 +136,11 @@ impl Store {
     /// most recently come first.
     pub fn recipes(&self, capacity: usize) -> impl Iterator<Item = Record> + Send + use<> {
         order::warm_up(self.shared.catalog(), capacity)
+    }
+
+    /// Whether no guest record has been written yet.
+    pub fn is_new(&self) -> bool {
+        self.shared.catalog().packs(Tier::Guest).is_empty()
     }
 
     /// At least as many as [`Self::recipes`] gives; more only after damage, or if two processes stored the same one.

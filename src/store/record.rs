@@ -34,6 +34,8 @@ pub(crate) enum Kind {
     Dictionary = 8,
     /// The store's own: recipes in the order in which one run used them.
     Uses = 9,
+    /// The store's own: the key of a frame in its pack that many others refer to.
+    Alias = 10,
 }
 
 /// A group of kinds that share packs, because they go stale together.
@@ -55,7 +57,7 @@ impl Tier {
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 9] = [
+    pub(super) const ALL: [Self; 10] = [
         Self::Code,
         Self::Part,
         Self::Recipe,
@@ -65,6 +67,7 @@ impl Kind {
         Self::Placement,
         Self::Dictionary,
         Self::Uses,
+        Self::Alias,
     ];
 
     pub(super) fn from_number(number: u8) -> Option<Self> {
@@ -72,23 +75,38 @@ impl Kind {
     }
 
     pub(super) fn name(self) -> &'static str {
-        ["code", "part", "recipe", "spirv", "translation", "segment", "placement", "dictionary", "uses"]
+        ["code", "part", "recipe", "spirv", "translation", "segment", "placement", "dictionary", "uses", "alias"]
             [self as usize - 1]
     }
 
-    /// Where it is kept. A dictionary lies in the pack that it serves, and is never looked up by tier.
+    /// Where it is kept. An auxiliary record lies in the pack that it serves, and is never looked up by tier.
     pub(super) fn tier(self) -> Tier {
         match self {
             Self::Code | Self::Part | Self::Recipe => Tier::Guest,
             Self::Spirv | Self::Translation => Tier::Spirv,
             Self::Segment | Self::Placement => Tier::Driver,
-            Self::Dictionary | Self::Uses => Tier::Usage,
+            Self::Dictionary | Self::Uses | Self::Alias => Tier::Usage,
         }
+    }
+
+    /// Whether it means nothing outside its own pack.
+    pub(super) fn is_auxiliary(self) -> bool {
+        matches!(self, Self::Dictionary | Self::Alias)
+    }
+
+    /// The key of an auxiliary record that serves this kind.
+    pub(super) fn auxiliary_key(self, number: u32) -> Id {
+        Id((self as u128 | u128::from(number) << 8).to_le_bytes())
     }
 
     /// Whether its key is the hash of its content, and so has one value.
     pub(super) fn is_content_addressed(self) -> bool {
-        !matches!(self, Self::Translation | Self::Placement | Self::Dictionary)
+        !matches!(self, Self::Translation | Self::Placement) && !self.is_auxiliary()
+    }
+
+    /// Whether other records may refer to it.
+    pub(super) fn is_dependency(self) -> bool {
+        Self::ALL.iter().any(|kind| kind.dependency() == Some(self))
     }
 
     /// The kind of record that its references name. No chain of these is longer than two.
@@ -122,6 +140,11 @@ impl Record {
     /// A record under a key that the caller chose, which must itself be a hash.
     pub fn keyed(kind: Kind, key: Id, refs: &[Id], payload: Vec<u8>) -> Self {
         Self { kind, key, refs: Refs::from_slice(refs), payload }
+    }
+
+    /// Whether its key is the hash of its content, if it should be.
+    pub(super) fn is_true_to_key(&self) -> bool {
+        !self.kind.is_content_addressed() || self.key == Self::key_of(self.kind, &self.refs, &self.payload)
     }
 
     /// The key of a content-addressed record.

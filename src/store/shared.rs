@@ -45,6 +45,13 @@ impl Shared {
         self.catalog.read().clone()
     }
 
+    /// Each readable record under `key`, as many times as it is there.
+    pub fn copies(&self, kind: Kind, key: Id) -> Vec<Record> {
+        let mut copies: Vec<_> = self.pending.find(kind, key).collect();
+        copies.extend(self.catalog().find(kind, key));
+        copies
+    }
+
     /// Readers go on with the old catalog while `change` runs.
     pub fn update(&self, change: impl FnOnce(&mut Catalog)) {
         let current = self.catalog.upgradable_read();

@@ -274,7 +274,7 @@ impl Writer {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => entry.insert(OpenPack::create(shared, tier, put.owner)?),
             };
-            pack.builder.add(&put.record);
+            pack.builder.add(&put.record, |kind, key| shared.copies(kind, key));
             pack.unpublished.extend(queue.pop_front());
             if pack.builder.unwritten() >= BATCH_BYTES || Instant::now() > deadline {
                 break;

@@ -7,7 +7,10 @@
 //! The key is left out where hashing the short, plain body gives it. A reference is a varint: the distance back to
 //! the frame that it names, or 0 followed by a key if that frame is in another pack.
 
-use super::frame::{self, Frame, SHORT_BODY, Tag};
+use super::{
+    frame::{self, Frame, SHORT_BODY, Tag},
+    mapping::Mapping,
+};
 use crate::{
     model::Id,
     store::{
@@ -55,8 +58,8 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    /// Fails if a frame that it refers to is damaged.
-    pub fn parse(pack: &[u8], frame: &Frame<'a>) -> Option<Self> {
+    /// Fails if a frame that it refers to is damaged and has no alias.
+    pub fn parse(pack: &Mapping, frame: &Frame<'a>) -> Option<Self> {
         let mut bytes = frame.body;
         let stored = if stores_key(frame.tag, frame.is_long()) { Some(take_key(&mut bytes)?) } else { None };
         let count = if frame.tag.refs == Tag::MANY_REFS { *bytes.split_off_first()? } else { frame.tag.refs };
@@ -65,9 +68,10 @@ impl<'a> Body<'a> {
             refs.push(match varint::read(&mut bytes)? {
                 0 => take_key(&mut bytes)?,
                 distance => {
-                    let target = Frame::at(pack, frame.offset.checked_sub(distance as usize)?)?;
+                    let (kind, offset) = (frame.tag.kind.dependency()?, frame.offset.checked_sub(distance as usize)?);
                     // Insisting on the kind also bounds this recursion.
-                    (frame.tag.kind.dependency() == Some(target.tag.kind)).then(|| key(pack, &target))??
+                    let target = Frame::at(pack, offset).filter(|target| target.tag.kind == kind);
+                    target.and_then(|target| key(pack, &target)).or_else(|| pack.aliased_key(kind, offset))?
                 }
             });
         }
@@ -76,7 +80,7 @@ impl<'a> Body<'a> {
 }
 
 /// The key of a frame, for which no long payload is read.
-pub(super) fn key(pack: &[u8], frame: &Frame<'_>) -> Option<Id> {
+pub(super) fn key(pack: &Mapping, frame: &Frame<'_>) -> Option<Id> {
     if stores_key(frame.tag, frame.is_long()) {
         frame.body.first_chunk().copied().map(Id)
     } else {

@@ -27,10 +27,6 @@ const LARGEST_SAMPLE: usize = 32 << 10;
 /// Below this, a zstd frame and the key that it needs cost more than they could save.
 const SMALLEST_PAYLOAD: usize = 64;
 
-fn dictionary_key(kind: Kind, generation: u8) -> Id {
-    Id((kind as u128 | u128::from(generation) << 8).to_le_bytes())
-}
-
 fn class(kind: Kind) -> Option<usize> {
     TRAINED.iter().position(|&trained| trained == kind)
 }
@@ -41,7 +37,7 @@ fn prepared(record: &Record) -> Option<Cow<'_, [u8]>> {
         _ if record.payload.len() < SMALLEST_PAYLOAD => None,
         Kind::Code | Kind::Spirv => Some(Cow::Owned(spirv::pack(&record.payload))),
         Kind::Part | Kind::Translation | Kind::Dictionary => Some(Cow::Borrowed(&record.payload)),
-        Kind::Recipe | Kind::Segment | Kind::Placement | Kind::Uses => None,
+        Kind::Recipe | Kind::Segment | Kind::Placement | Kind::Uses | Kind::Alias => None,
     }
 }
 
@@ -78,7 +74,7 @@ impl Trainer {
         let bytes = zstd::dict::from_samples(&self.samples, size).ok()?;
         self.dictionary = Some(CDict::try_create(&bytes, LEVEL)?);
         self.generation += 1;
-        Some(Record::keyed(Kind::Dictionary, dictionary_key(kind, self.generation), &[], bytes))
+        Some(Record::keyed(Kind::Dictionary, kind.auxiliary_key(self.generation.into()), &[], bytes))
     }
 }
 
@@ -140,7 +136,7 @@ impl Dictionaries {
     pub fn get_or_load(&self, kind: Kind, generation: u8, load: impl Fn(Id) -> Option<Record>) -> Option<&Decoder> {
         let slot = self.0[class(kind)?].get(usize::from(generation) - 1)?;
         slot.get().or_else(|| {
-            let decoder = Decoder::try_create(&load(dictionary_key(kind, generation))?.payload)?;
+            let decoder = Decoder::try_create(&load(kind.auxiliary_key(generation.into()))?.payload)?;
             Some(slot.get_or_init(|| decoder))
         })
     }

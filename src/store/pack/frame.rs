@@ -122,9 +122,9 @@ impl<'a> Frame<'a> {
         !self.is_long() || self.passes_check()
     }
 
-    /// The kind of its record, or for a dictionary the kind that it compresses.
+    /// The kind of its record, or for an auxiliary one the kind that it serves.
     pub fn served_kind(&self) -> Kind {
-        let served = self.body.first().filter(|_| self.tag.kind == Kind::Dictionary);
+        let served = self.body.first().filter(|_| self.tag.kind.is_auxiliary());
         served.and_then(|&number| Kind::from_number(number)).unwrap_or(self.tag.kind)
     }
 

@@ -4,6 +4,7 @@ use hashbrown::HashTable;
 
 use super::{
     HEADER, body, frame,
+    mapping::Mapping,
     table::{self, Candidates, Entry, Summary, Table},
 };
 use crate::store::record::{Kind, short};
@@ -33,7 +34,7 @@ impl Locator {
 
     /// Scans what is not yet covered, and says whether it met no damage. A partial last frame is not damage: its
     /// writer may be at work.
-    pub fn catch_up(&mut self, pack: &[u8]) -> bool {
+    pub fn catch_up(&mut self, pack: &Mapping) -> bool {
         let mut sound = true;
         while let Some(frame) = frame::next(pack, self.summary.end) {
             let key = body::key(pack, &frame);

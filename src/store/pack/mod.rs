@@ -8,6 +8,7 @@ mod builder;
 mod compress;
 mod frame;
 mod locator;
+mod mapping;
 mod spirv;
 mod table;
 
@@ -28,6 +29,7 @@ use self::{
     body::Body,
     compress::{Decoder, Dictionaries},
     locator::Locator,
+    mapping::Mapping,
     table::{Entry, Table},
 };
 pub(super) use self::{builder::Builder, frame::Frame};
@@ -51,7 +53,7 @@ const BULKY: usize = 64 << 10;
 /// A pack as long as it was when it was mapped.
 pub(super) struct Pack {
     pub name: PackName,
-    bytes: Mmap,
+    bytes: Mapping,
     state: Arc<State>,
 }
 
@@ -61,6 +63,8 @@ struct State {
     report: Reporter,
     locator: RwLock<Locator>,
     dictionaries: Dictionaries,
+    /// Whether it was shorter than its table says when it was opened.
+    cut: bool,
     damaged: AtomicBool,
     used: AtomicBool,
 }
@@ -84,13 +88,14 @@ impl Pack {
         // In this order a table never covers more than the mapping, unless the pack has been cut.
         let mut table = open_table(folder, &name);
         let path = folder.pack(&name);
-        let bytes = map(&path).context("read", &path)?;
+        let bytes = map(&path).map(Mapping::new).context("read", &path)?;
         let cut = table.take_if(|table| table.summary.end > bytes.len()).is_some();
         let state = State {
             folder: folder.clone(),
             report: report.clone(),
             locator: RwLock::new(Locator::new(table)),
             dictionaries: Dictionaries::default(),
+            cut,
             damaged: AtomicBool::new(false),
             used: AtomicBool::new(false),
         };
@@ -104,7 +109,11 @@ impl Pack {
     /// The same pack, with all that has been appended since.
     pub fn grown(&self) -> Result<Self> {
         let path = self.path();
-        Ok(Self { name: self.name, bytes: map(&path).context("read", &path)?, state: self.state.clone() })
+        Ok(Self {
+            name: self.name,
+            bytes: map(&path).map(Mapping::new).context("read", &path)?,
+            state: self.state.clone(),
+        })
     }
 
     pub fn path(&self) -> PathBuf {
@@ -124,6 +133,10 @@ impl Pack {
     /// Whether any read so far has met damage.
     pub fn is_damaged(&self) -> bool {
         self.state.damaged.load(Relaxed)
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.state.cut
     }
 
     /// Whether it ends in something other than a whole frame.
@@ -213,9 +226,9 @@ impl Pack {
         std::iter::successors(self.next_frame(from), |frame| self.next_frame(frame.range().end))
     }
 
-    /// Every readable record but the pack's dictionaries, in file order.
+    /// Every readable record but the auxiliary ones, in file order.
     pub fn records(&self) -> impl Iterator<Item = Record> {
-        self.records_where(|kind| kind != Kind::Dictionary)
+        self.records_where(|kind| !kind.is_auxiliary())
     }
 
     pub fn records_where(&self, wanted: fn(Kind) -> bool) -> impl Iterator<Item = Record> {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::*;
-use crate::store::index::Index;
+use crate::store::{catalog::Catalog, index::Index};
 
 const PIPELINES: u64 = 160;
 
@@ -75,6 +75,19 @@ fn a_flipped_byte_loses_one_record_and_its_dependants() {
     }
 }
 
+/// Gives `check` each offset of a pack, and what the folder holds while a bit is flipped there.
+fn flip_each_byte(pack: &Path, check: impl Fn(usize, &Catalog)) {
+    let folder = Folder::open(pack.ancestors().nth(2).unwrap()).unwrap();
+    let whole = fs::read(pack).unwrap();
+    for offset in 0..whole.len() {
+        let mut bytes = whole.clone();
+        bytes[offset] ^= 1 << (offset % 8);
+        fs::write(pack, bytes).unwrap();
+        check(offset, &Shared::open(folder.clone(), Arc::new(drop)).catalog());
+    }
+    fs::write(pack, whole).unwrap();
+}
+
 #[test]
 fn without_tables_the_records_after_any_flipped_byte_are_found() {
     let folder = tempfile::tempdir().unwrap();
@@ -85,15 +98,10 @@ fn without_tables_the_records_after_any_flipped_byte_are_found() {
     drop(store);
     fs::remove_dir_all(folder.path().join("index")).unwrap();
     let path = pack_paths(folder.path(), Tier::Driver).remove(0);
-    let mut bytes = fs::read(&path).unwrap();
-    for offset in 0..bytes.len() {
-        bytes[offset] ^= 1 << (offset % 8);
-        fs::write(&path, &bytes).unwrap();
-        let catalog = Shared::open(Folder::open(folder.path()).unwrap(), Arc::new(drop)).catalog();
+    flip_each_byte(&path, |offset, catalog| {
         let found = records.iter().filter(|record| catalog.find(record.kind, record.key).eq([(*record).clone()]));
         assert_eq!(found.count(), records.len() - usize::from(offset >= pack::HEADER.len()), "at {offset}");
-        bytes[offset] ^= 1 << (offset % 8);
-    }
+    });
 }
 
 #[test]
@@ -114,6 +122,38 @@ fn either_copy_of_a_dictionary_is_enough() {
 }
 
 #[test]
+fn what_many_share_outlives_any_flipped_byte_in_any_pack_and_after_a_merge() {
+    let code = [text(0, 4), text(1, 90)].map(|bytes| Record::content(Kind::Code, &[], bytes));
+    let state = Record::content(Kind::Part, &[], vec![1]);
+    let old_state = Record::content(Kind::Part, &[], vec![2]);
+    let mut all = [&code[..], &[state.clone()]].concat();
+    for number in 0..8 {
+        let program = Record::content(Kind::Part, &code.each_ref().map(|it| it.key), vec![number]);
+        let recipe = Record::content(Kind::Recipe, &[program.key, state.key, old_state.key], vec![]);
+        all.extend([program, recipe]);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    for run in [std::slice::from_ref(&old_state), &all] {
+        let store = open(folder.path());
+        run.iter().for_each(|record| store.put(record.clone(), None));
+    }
+    all.push(old_state);
+    for tabled in [false, true] {
+        match tabled {
+            false => fs::remove_dir_all(folder.path().join("index")).unwrap(),
+            true => assert_eq!(gc(folder.path()).unwrap().packs_after, 1),
+        }
+        assert_eq!(stats(folder.path()).unwrap().kinds["code"].records, 4);
+        for path in pack_paths(folder.path(), Tier::Guest) {
+            flip_each_byte(&path, |offset, catalog| {
+                let lost: Vec<_> = all.iter().filter(|it| !catalog.holds(it, None)).collect();
+                assert!(lost.len() <= 2 && lost.iter().all(|it| !it.refs.is_empty()), "at {offset}: {lost:?}");
+            });
+        }
+    }
+}
+
+#[test]
 fn a_cut_file_loses_only_its_tail() {
     let (files, all) = (played(), all_records());
     let original = restore(&files);
@@ -126,10 +166,12 @@ fn a_cut_file_loses_only_its_tail() {
         let folder = restore(&files);
         assert!(!verify(folder.path()).unwrap().damage.is_empty(), "{} to {length}", path.display());
 
-        let cut = catalog.all().filter(|pack| pack.path().ends_with(path));
-        let tail =
-            cut.flat_map(|pack| pack.frames(0).filter(|it| it.range().end > length).flat_map(|it| pack.read(&it)));
-        let tail: Vec<_> = tail.filter(|record| all.contains(record)).collect();
+        let kept = catalog.all().flat_map(|pack| {
+            let end = if pack.path().ends_with(path) { length } else { usize::MAX };
+            pack.frames(0).filter(move |it| it.range().end <= end).map(|it| (it.tag.kind, pack.key(&it).unwrap()))
+        });
+        let kept: FxHashSet<_> = kept.collect();
+        let tail: Vec<_> = all.iter().filter(|record| !kept.contains(&(record.kind, record.key))).cloned().collect();
         let store = open_noting(folder.path()).0;
         assert_eq!(lost(&store, &all), tail, "{} to {length}", path.display());
         if round % 5 == 0 {

@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Serialize, Serializer};
 
-use super::{has_dependencies, open_existing};
+use super::{Dependencies, open_existing};
 use crate::store::{
     FORMAT,
     error::Result,
@@ -23,9 +23,9 @@ use crate::store::{
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct KindStats {
-    /// How many are stored.
+    /// How many are stored, spare copies included.
     pub records: usize,
-    /// The room that they take in packs, with their headers and their dictionaries.
+    /// The room that they take in packs, with their headers, dictionaries and aliases.
     pub bytes: u64,
 }
 
@@ -58,11 +58,11 @@ pub struct Stats {
 pub fn stats(folder: impl AsRef<Path>) -> Result<Stats> {
     let shared = open_existing(folder.as_ref())?;
     let catalog = shared.catalog();
-    let counted = Kind::ALL.into_iter().filter(|&kind| kind != Kind::Dictionary);
+    let counted = Kind::ALL.into_iter().filter(|kind| !kind.is_auxiliary());
     let mut kinds: BTreeMap<_, _> = counted.map(|kind| (kind.name(), KindStats::default())).collect();
     for frame in catalog.all().flat_map(|pack| pack.frames(0)) {
         if let Some(stats) = kinds.get_mut(frame.served_kind().name()) {
-            stats.records += usize::from(frame.tag.kind != Kind::Dictionary);
+            stats.records += usize::from(!frame.tag.kind.is_auxiliary());
             stats.bytes += frame.range().len() as u64;
         }
     }
@@ -122,11 +122,11 @@ pub struct Verification {
 pub fn verify(folder: impl AsRef<Path>) -> Result<Verification> {
     let shared = open_existing(folder.as_ref())?;
     let catalog = shared.catalog();
-    let mut found = Verification::default();
+    let (dependencies, mut found) = (Dependencies::of(&catalog), Verification::default());
     for pack in catalog.all() {
         let mut faults = check_pack(pack, |record| {
             found.records += 1;
-            found.incomplete += usize::from(!has_dependencies(&catalog, record));
+            found.incomplete += usize::from(!dependencies.satisfy(record));
         });
         found.unfinished += usize::from(faults.is_empty() && pack.is_torn());
         if faults.len() > LISTED {
@@ -153,7 +153,7 @@ fn check_pack(pack: &Pack, mut each: impl FnMut(&Record)) -> Vec<String> {
     let mut faults = Vec::new();
     if !pack.bytes().starts_with(&HEADER) {
         faults.push("the header is wrong".to_owned());
-    } else if pack.is_damaged() {
+    } else if pack.is_cut() {
         faults.push("the end has been cut off".to_owned());
     }
     let unreadable = |from, to| format!("bytes {from} to {to} hold no readable record");
@@ -161,9 +161,7 @@ fn check_pack(pack: &Pack, mut each: impl FnMut(&Record)) -> Vec<String> {
     for frame in pack.frames(0) {
         let (kind, offset) = (frame.tag.kind, frame.offset);
         faults.extend((offset != end).then(|| unreadable(end, offset)));
-        let true_to_key =
-            |it: &Record| !kind.is_content_addressed() || it.key == Record::key_of(kind, &it.refs, &it.payload);
-        match pack.read(&frame).filter(true_to_key) {
+        match pack.read(&frame).filter(Record::is_true_to_key) {
             Some(record) => each(&record),
             None => faults.push(format!("the {} record at byte {offset} is lost", kind.name())),
         }

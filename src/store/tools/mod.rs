@@ -23,6 +23,7 @@ use super::{
     shared::Shared,
     upkeep,
 };
+use crate::model::Id;
 
 /// Opens a folder that must exist, with no thread and no write.
 pub(super) fn open_existing(path: &Path) -> Result<Shared> {
@@ -38,9 +39,21 @@ pub(super) fn open_existing(path: &Path) -> Result<Shared> {
     unreadable.lock().take().map_or(Ok(shared), Err)
 }
 
-/// Whether each record that this one refers to is stored.
-fn has_dependencies(catalog: &Catalog, record: &Record) -> bool {
-    record.kind.dependency().is_none_or(|kind| record.refs.iter().all(|&key| catalog.lists(kind, key)))
+/// The undamaged records that others may refer to.
+struct Dependencies(FxHashSet<(Kind, Id)>);
+
+impl Dependencies {
+    fn of(catalog: &Catalog) -> Self {
+        let in_each = catalog.all().flat_map(|pack| {
+            let frames = pack.frames(0).filter(|frame| frame.tag.kind.is_dependency() && frame.is_intact());
+            frames.filter_map(|frame| Some((frame.tag.kind, pack.key(&frame)?)))
+        });
+        Self(in_each.collect())
+    }
+
+    fn satisfy(&self, record: &Record) -> bool {
+        record.kind.dependency().is_none_or(|kind| record.refs.iter().all(|&key| self.0.contains(&(kind, key))))
+    }
 }
 
 /// What [`gc`] achieved.
@@ -68,14 +81,16 @@ pub fn gc(folder: impl AsRef<Path>) -> Result<Collected> {
     let (bytes_before, packs_before) = measure();
     upkeep::delete_leftovers(&shared);
     upkeep::delete_stale(&shared)?;
+    let catalog = shared.catalog();
+    let dependencies = Dependencies::of(&catalog);
     for tier in Tier::ALL {
-        let catalog = shared.catalog();
         let derived = catalog.packs(tier).iter().filter(|_| tier != Tier::Guest);
         let referring = derived.flat_map(|pack| pack.records_where(|kind| kind.dependency().is_some()));
         let wanted: FxHashSet<_> = referring.flat_map(|record| record.refs).collect();
         let keep = |record: &Record| match record.kind {
+            _ if !record.is_true_to_key() => false,
             Kind::Spirv | Kind::Segment => wanted.contains(&record.key),
-            Kind::Translation | Kind::Placement => has_dependencies(&catalog, record),
+            Kind::Translation | Kind::Placement => dependencies.satisfy(record),
             _ => true,
         };
         for group in upkeep::groups(&catalog, tier).into_values() {
