@@ -1,6 +1,7 @@
 //! The subcommands, one to a file. Each has a `run` that gives a [`Report`](crate::console::Report).
 
 mod bench;
+mod bench_store;
 mod folder;
 mod gpus;
 mod play;
@@ -35,6 +36,8 @@ pub enum Command {
     Import(folder::import::Args),
     /// Join archives and cache folders, into a cache folder or one archive
     Merge(folder::merge::Args),
+    /// Measure how the start of a game and a rebuild of the index grow with the number of stored recipes
+    BenchStore(bench_store::Args),
     /// List this machine's Vulkan devices
     Gpus,
 }
@@ -52,6 +55,7 @@ impl Command {
             Self::Export(args) => console.report(&args.run()?),
             Self::Import(args) => console.report(&args.run()?),
             Self::Merge(args) => console.report(&args.run()?),
+            Self::BenchStore(args) => console.report(&args.run(console)?),
             Self::Gpus => console.report(&gpus::run()?),
         }
     }
