@@ -10,4 +10,6 @@ mod memory;
 mod misses;
 mod rig;
 mod state;
+#[cfg(feature = "cli")]
+mod store;
 mod stress;

@@ -4,6 +4,10 @@
 
 mod bench;
 mod captures;
+#[path = "../common/files.rs"]
+mod files;
+mod folders;
+mod formats;
 mod packs;
 mod play;
 mod settings;

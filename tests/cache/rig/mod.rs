@@ -151,17 +151,19 @@ pub fn role() -> Option<(String, PathBuf)> {
     Some((env::var("VKILN_TEST_ROLE").ok()?, env::var_os("VKILN_TEST_FOLDER")?.into()))
 }
 
-/// Runs the current test again in a process of its own, on `driver`, where [`role`] tells it what to do.
+/// The current test again in a process of its own, behind `wrapper`, where [`role`] tells it what to do.
+pub fn rerun(wrapper: &[&str], role: &str, folder: &Path) -> Command {
+    let mut command = Command::new("env");
+    command.args(wrapper).arg(env::current_exe().unwrap());
+    command.args(["--exact", thread::current().name().unwrap(), "--nocapture"]);
+    command.env("VKILN_TEST_ROLE", role).env("VKILN_TEST_FOLDER", folder);
+    command
+}
+
+/// Runs [`rerun`] on `driver`.
 pub fn child(driver: &str, role: &str, folder: &Path, variables: &[&str]) -> Output {
-    Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with-driver"))
-        .args([driver, "env"])
-        .args(variables)
-        .arg(env::current_exe().unwrap())
-        .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
-        .env("VKILN_TEST_ROLE", role)
-        .env("VKILN_TEST_FOLDER", folder)
-        .output()
-        .unwrap()
+    let with_driver = [concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with-driver"), driver, "env"];
+    rerun(&[&with_driver, variables].concat(), role, folder).output().unwrap()
 }
 
 #[track_caller]
