@@ -256,9 +256,9 @@ pub(super) trait Needs<'a> {
 
     /// Declares what writing through descriptors needs. Gives whether the program does that.
     fn need_writes(&mut self) -> bool {
-        let is_written =
-            |inst: &Inst| inst.flags.contains(Flags::WRITTEN) && inst.ty.storage().is_some_and(Storage::is_descriptor);
-        let writes = self.program().globals().any(|(_, inst)| is_written(inst));
+        let is_written = |value| self.program().inst(value).flags.contains(Flags::WRITTEN);
+        let writes =
+            self.program().variables().any(|(at, variable)| variable.storage.is_descriptor() && is_written(at));
         match self.program().stage() {
             _ if !writes => {}
             Stage::Compute => {}

@@ -160,10 +160,12 @@ pub(crate) struct Arrays {
     pub globals: Vec<Value>,
     pub compounds: Vec<Compound>,
     pub variables: Vec<Variable>,
+    /// The instruction of each variable.
+    pub pointers: Vec<Value>,
     pub modes: Vec<Mode>,
 }
 
-recycle!(Arrays { insts, operands, globals, compounds, variables, modes });
+recycle!(Arrays { insts, operands, globals, compounds, variables, pointers, modes });
 
 /// One stage's code, made by a [`Builder`](super::Builder).
 ///
@@ -228,6 +230,12 @@ impl Program {
     /// The constants and variables, each after those that it uses.
     pub fn globals(&self) -> impl Iterator<Item = (Value, &Inst)> {
         self.arrays.globals.iter().map(|&value| (value, self.inst(value))).filter(|(_, inst)| inst.op != Op::Nop)
+    }
+
+    /// The variables, each with the value that points to it.
+    pub fn variables(&self) -> impl Iterator<Item = (Value, &Variable)> {
+        let declared = self.arrays.pointers.iter().copied().zip(&self.arrays.variables);
+        declared.filter(|&(value, _)| self.inst(value).op == Op::Variable)
     }
 
     /// The code, in order.

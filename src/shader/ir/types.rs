@@ -126,6 +126,20 @@ impl Type {
         self.scalar().map_or(0, |scalar| scalar.bits() * self.lanes() as u32)
     }
 
+    /// Whether this is a scalar or a vector of 32 bits in all.
+    #[inline]
+    pub(crate) const fn is_word(self) -> bool {
+        const WORDS: u64 = {
+            let (mut words, mut at) = (0, 0);
+            while at < Type::VOID.0 as usize {
+                words |= ((Scalar::ALL[at / 4].bits() * (at as u32 % 4 + 1) == 32) as u64) << at;
+                at += 1;
+            }
+            words
+        };
+        self.is_simple() && WORDS >> self.0 & 1 != 0
+    }
+
     /// The same scalar with another number of lanes.
     #[inline]
     pub fn with_lanes(self, lanes: usize) -> Self {

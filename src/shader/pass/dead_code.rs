@@ -58,6 +58,12 @@ pub(super) fn remove(program: &mut Program) {
         } else if !marks.live[cursor] {
             continue;
         }
+        if !matches!(inst.op, Op::Phi | Op::Variable) {
+            let live = &mut marks.live[..];
+            live[inst.region.index()] = true;
+            program.arrays.operands[inst.span()].iter().for_each(|operand| live[operand.index()] = true);
+            continue;
+        }
         marks.mark_needs(program, inst, cursor);
         while let Some(late) = marks.late.pop() {
             marks.mark_needs(program, program.inst(late), cursor);
@@ -85,7 +91,7 @@ pub(super) fn remove(program: &mut Program) {
 
 /// What the declarations keep alive: outputs, and the constants of types and modes.
 fn declared_roots(program: &Program) -> impl Iterator<Item = Value> {
-    let outputs = program.globals().filter(|(_, inst)| inst.ty.storage() == Some(Storage::Output));
+    let outputs = program.variables().filter(|(_, variable)| variable.storage == Storage::Output);
     let lengths = program.arrays.compounds.iter().filter_map(|compound| match compound {
         Compound::Array { length, .. } => *length,
         _ => None,

@@ -23,7 +23,7 @@ pub(super) fn plain_form(inst: &Inst) -> (S, impl Iterator<Item = u32> + use<>) 
 }
 
 impl Writer<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn instruction(&mut self, value: Value, inst: &Inst) {
         let (info, program) = (inst.op.info(), self.program);
         if info.traits.contains(Traits::CONTROL) {
@@ -32,23 +32,40 @@ impl Writer<'_> {
         if info.capability != C::Shader {
             self.need(info.capability);
         }
-        let operands = &program.arrays.operands[inst.span()];
-        let id = match info.encoding {
-            Encoding::Core(opcode) => self.compute(opcode, inst.ty, [], operands),
-            Encoding::Std(number) => self.compute(S::ExtInst, inst.ty, [GLSL_STD, number as u32], operands),
-            _ if inst.op == Op::Extract => {
-                let (ty, whole, id) = (self.type_id(inst.ty), self.id(operands[0]), self.fresh());
-                self.out.code.put(S::CompositeExtract, [ty, id, whole, inst.immediate as u32]);
-                id
+        let (operands, ty) = (&program.arrays.operands[inst.span()], inst.ty);
+        // The first arms are four fifths of all instructions. Each writes a run of words whose length is fixed.
+        let id = match (info.encoding, operands) {
+            (Encoding::Core(opcode), &[a, b]) if ty != Type::VOID => {
+                let words = [self.id(a), self.id(b)];
+                self.result(opcode, ty, words)
             }
+            (Encoding::Std(number), &[a, b, c]) => {
+                let words = [GLSL_STD, number as u32, self.id(a), self.id(b), self.id(c)];
+                self.result(S::ExtInst, ty, words)
+            }
+            (_, &[whole]) if inst.op == Op::Extract => {
+                let words = [self.id(whole), inst.immediate as u32];
+                self.result(S::CompositeExtract, ty, words)
+            }
+            (Encoding::Core(opcode), _) => self.compute(opcode, ty, [], operands),
+            (Encoding::Std(number), _) => self.compute(S::ExtInst, ty, [GLSL_STD, number as u32], operands),
             _ if matches!(inst.op, Op::Phi | Op::Combine) => return,
-            encoding => self.unusual(value, inst, encoding, operands),
+            (encoding, _) => self.unusual(value, inst, encoding, operands),
         };
         self.define(value, id);
     }
 
+    /// Writes an instruction that has a result, and gives that.
+    #[inline(always)]
+    fn result<const N: usize>(&mut self, opcode: S, ty: Type, words: [u32; N]) -> Id {
+        let (ty, id, code) = (self.type_id(ty), self.fresh(), &mut self.out.code.words);
+        code.extend_from_slice(&[(N as u32 + 3) << 16 | opcode as u32, ty, id]);
+        code.extend_from_slice(&words);
+        id
+    }
+
     /// Makes `id` the result of `value`. This alone applies a value's decorations.
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(&mut self, value: Value, id: Id) {
         self.out.ids[value.index()] = id;
         let inst = self.program.inst(value);
@@ -60,6 +77,7 @@ impl Writer<'_> {
         }
     }
 
+    #[inline(never)]
     fn qualify(&mut self, value: Value, inst: &Inst, id: Id) {
         let (program, non_uniform) = (self.program, inst.flags.contains(Flags::NON_UNIFORM));
         if inst.flags.contains(Flags::RELAXED) && inst.ty.with_lanes(1).bits() == 32 {
@@ -76,7 +94,7 @@ impl Writer<'_> {
     }
 
     /// Starts an instruction with a result of type `ty`, unless that is void. Gives its start and its result.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&mut self, opcode: S, ty: Type) -> (usize, Id) {
         if ty == Type::VOID {
             return (self.out.code.open(opcode, []), 0);
@@ -85,7 +103,7 @@ impl Writer<'_> {
         (self.out.code.open(opcode, [ty, id]), id)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_ids(&mut self, values: &[Value]) {
         for &value in values {
             let id = self.id(value);
@@ -107,6 +125,7 @@ impl Writer<'_> {
         self.constant(Type::U32, word.into())
     }
 
+    #[inline(never)]
     fn unusual(&mut self, value: Value, inst: &Inst, encoding: Encoding, operands: &[Value]) -> Id {
         let first = operands.first().map_or(Type::VOID, |&first| self.program.type_of(first));
         match encoding {

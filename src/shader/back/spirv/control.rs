@@ -67,6 +67,7 @@ impl Writer<'_> {
                 Some(bits) if inst.ty.lanes() == 1 => self.constant(inst.ty, bits),
                 _ => self.compute(S::Bitcast, inst.ty, [], &[operand]),
             };
+            self.out.incoming.resize(program.arrays.operands.len(), [0; 2]);
             self.out.incoming[inst.first as usize + edge] = [id, self.label];
         }
     }

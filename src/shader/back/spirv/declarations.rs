@@ -15,10 +15,8 @@ impl Writer<'_> {
             self.out.ids[value.index()] = self.declare_constant(value, inst);
         }
         let writes_memory = self.need_writes();
-        for (value, _) in program.globals() {
-            if let Some(variable) = program.declaration(value) {
-                self.declare_variable(value, variable, writes_memory);
-            }
+        for (value, variable) in program.variables() {
+            self.declare_variable(value, variable, writes_memory);
         }
     }
 

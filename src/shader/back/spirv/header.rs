@@ -64,10 +64,18 @@ impl Writer<'_> {
         }
     }
 
+    /// Nearly half of a guest's instructions are exact. A group takes one word for each where a decoration takes
+    /// three, which is 8% of a module.
     fn decorate_exact(&mut self) {
+        if self.out.exact.is_empty() {
+            return;
+        }
+        let group = self.fresh();
+        self.decorate(group, Decoration::NoContraction);
         let out = &mut *self.out;
-        for &id in &out.exact {
-            out.decorations.put(S::Decorate, [id, Decoration::NoContraction as u32]);
+        out.decorations.put(S::DecorationGroup, [group]);
+        for ids in out.exact.chunks(Section::MAX_WORDS - 2) {
+            out.decorations.put_list(S::GroupDecorate, [group], ids.iter().copied());
         }
     }
 
@@ -75,9 +83,8 @@ impl Writer<'_> {
         let (program, mut section) = (self.program, Section { words: Vec::with_capacity(32), overflowed: false });
         if program.stage() == Stage::Fragment {
             section.put(S::ExecutionMode, [MAIN, M::OriginUpperLeft as u32]);
-            let is_depth =
-                |(value, _)| program.declaration(value).is_some_and(|v| v.built_in() == Some(BuiltIn::FragDepth));
-            if !program.modes().contains(&Mode::DepthReplacing) && program.globals().any(is_depth) {
+            let writes_depth = program.variables().any(|(_, variable)| variable.built_in() == Some(BuiltIn::FragDepth));
+            if writes_depth && !program.modes().contains(&Mode::DepthReplacing) {
                 section.put(S::ExecutionMode, [MAIN, M::DepthReplacing as u32]);
             }
         }

@@ -59,7 +59,6 @@ impl Section {
     /// Writes an instruction whose length is fixed.
     #[inline]
     fn put<const N: usize>(&mut self, opcode: S, operands: [u32; N]) {
-        self.words.reserve(N + 1);
         self.words.push((N as u32 + 1) << 16 | opcode as u32);
         self.words.extend_from_slice(&operands);
     }
@@ -150,7 +149,6 @@ impl<'a> Writer<'a> {
         let mut out = Scratch::<Tables>::default();
         out.ids.resize(program.bound(), 0);
         out.type_ids.resize(program.type_bound(), 0);
-        out.incoming.resize(program.arrays.operands.len(), [0; 2]);
         Self { program, out, bound: MAIN + 1, label: 0, has_streams: has_streams(program), error: None }
     }
 
@@ -175,7 +173,7 @@ impl<'a> Writer<'a> {
     }
 
     /// The id of a value that has been written, or of a scalar constant.
-    #[inline]
+    #[inline(always)]
     fn id(&mut self, value: Value) -> Id {
         match self.out.ids[value.index()] {
             0 => self.first_mention(value),
@@ -183,6 +181,7 @@ impl<'a> Writer<'a> {
         }
     }
 
+    #[inline(never)]
     fn first_mention(&mut self, value: Value) -> Id {
         let inst = self.program.inst(value);
         let id =

@@ -24,7 +24,7 @@ pub(super) fn storage_class(storage: Storage) -> u32 {
 }
 
 impl Writer<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn type_id(&mut self, ty: Type) -> Id {
         match self.out.type_ids[ty.index()] {
             0 => self.write_type(ty),
@@ -32,6 +32,7 @@ impl Writer<'_> {
         }
     }
 
+    #[inline(never)]
     fn write_type(&mut self, ty: Type) -> Id {
         let program = self.program;
         let id = match (ty.storage(), ty.scalar(), program.compound(ty)) {

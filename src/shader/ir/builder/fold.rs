@@ -1,7 +1,7 @@
 //! Folding: constants, and the identities that guest code is full of, such as adding the zero register.
 
 use super::Builder;
-use crate::shader::ir::{Op, Type, Value, evaluate::evaluate};
+use crate::shader::ir::{Kind, Op, Type, Value, Yields, evaluate::evaluate};
 
 impl Builder {
     /// A value that equals `op` of `operands`, if a simpler one is known.
@@ -14,7 +14,7 @@ impl Builder {
             [] => false,
         };
         // Operands that do not fit the opcode are left for the verifier to name.
-        if !hopeful || !self.fits(op, ty, operands) {
+        if !hopeful || !(self.plainly_fits(op, ty, operands) || self.fits(op, ty, operands)) {
             return None;
         }
         if is_word(first) {
@@ -30,6 +30,16 @@ impl Builder {
             _ => None,
         }?;
         Some(self.bitcast(ty, folded))
+    }
+
+    /// A quick test for the commonest case: two unsigned words, which fit whatever takes two integers.
+    #[inline]
+    fn plainly_fits(&self, op: Op, ty: Type, operands: &[Value]) -> bool {
+        use {Kind::*, Yields::*};
+        let info = op.info();
+        matches!(*operands, [a, b] if self.type_of(a) == Type::U32 && self.type_of(b) == Type::U32)
+            && matches!(info.operands, [Int | Uint | Sint, Alike | Count])
+            && matches!((info.yields, ty), (First, Type::U32) | (Test, Type::BOOL))
     }
 
     fn fold_unary(&mut self, op: Op, x: Value) -> Option<Value> {

@@ -13,8 +13,8 @@ impl Builder {
         let set = u32::from(self.stage == Stage::Fragment);
         let follows = matches!(self.stage, Stage::TessControl | Stage::TessEval | Stage::Geometry);
         let mut free = if follows { asker.ask(StateQuestion::FirstBinding, 0).known().unwrap_or(0) } else { 0 };
-        for (value, _) in self.globals() {
-            let Some(variable @ Variable { binding: Some(binding), .. }) = self.declaration(value) else { continue };
+        for (value, variable) in self.variables() {
+            let Some(binding) = variable.binding else { continue };
             if (variable.storage, variable.ty, binding.source) == (storage, ty, source) {
                 return value;
             } else if binding.set == set {

@@ -1,7 +1,6 @@
 //! Variables, pointers and descriptor arrays.
 
 use rspirv::spirv::BuiltIn;
-use smallvec::SmallVec;
 
 use super::Builder;
 use crate::shader::ir::{Barrier, Compound, Decoration, Flags, Member, Op, Storage, Type, Value, Variable};
@@ -33,7 +32,9 @@ impl Builder {
     /// Declares a variable, at any time, and gives a pointer to it that is valid everywhere.
     pub fn variable(&mut self, variable: Variable) -> Value {
         let (ty, number) = (variable.ty.pointer(variable.storage), self.arrays.variables.len());
+        let pointer = Value(self.bound() as u32);
         self.program.arrays.variables.push(variable);
+        self.program.arrays.pointers.push(pointer);
         self.push(Op::Variable, Flags::GLOBAL, ty, &[], number as u64)
     }
 
@@ -47,7 +48,7 @@ impl Builder {
     /// position invariant, so that a linked pipeline and its optimised replacement draw the same depths.
     pub fn built_in(&mut self, storage: Storage, built_in: BuiltIn, ty: Type) -> Value {
         let is_it = |variable: &Variable| variable.storage == storage && variable.built_in() == Some(built_in);
-        if let Some((known, _)) = self.globals().find(|&(value, _)| self.declaration(value).is_some_and(is_it)) {
+        if let Some((known, _)) = self.variables().find(|(_, variable)| is_it(variable)) {
             return known;
         }
         let mut variable = Variable::new(storage, ty).with(Decoration::BuiltIn(built_in));
@@ -116,13 +117,16 @@ impl Builder {
             let element = self.element(base, *first, Uniformity::Unknown);
             return self.access(element, rest);
         }
-        let mut operands = SmallVec::<[Value; 8]>::new();
-        operands.push(base);
         for &index in indices {
             ty = self.part_type(ty, self.inst(index).immediate as usize).unwrap_or(Type::VOID);
-            operands.push(index);
         }
-        self.numbered(Op::Access, Flags::empty(), ty.pointer(storage), &operands, 0)
+        let mut numbered =
+            |operands: &[Value]| self.numbered(Op::Access, Flags::empty(), ty.pointer(storage), operands, 0);
+        match *indices {
+            [index] => numbered(&[base, index]),
+            [member, index] => numbered(&[base, member, index]),
+            _ => numbered(&[&[base], indices].concat()),
+        }
     }
 
     /// What `pointer` points to. Equal loads of memory that cannot change are one value.

@@ -83,6 +83,11 @@ impl Builder {
         Self::resume(program)
     }
 
+    /// Makes room for about this many values at once. It is only for speed.
+    pub fn reserve(&mut self, values: usize) {
+        self.tables.numbering.reserve(values.min(Self::MAX_INSTRUCTIONS));
+    }
+
     /// Goes on writing after the end of `program`.
     pub(crate) fn resume(program: Program) -> Self {
         let (region, precision) = (Value::NONE, Flags::empty());
@@ -208,8 +213,15 @@ impl Builder {
         }
     }
 
+    /// Float arithmetic, which never folds, with none of the look-ups that other opcodes need.
+    #[cfg(feature = "maxwell")]
+    pub(crate) fn arithmetic<const N: usize>(&mut self, op: Op, exact: bool, operands: &[Value; N]) -> Value {
+        let flags = if exact { Flags::EXACT } else { Flags::empty() };
+        self.numbered_inline(op, flags, self.type_of(operands[0]), operands, 0)
+    }
+
     /// Adds an instruction as it is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value], immediate: u64) -> Value {
         let arrays = &mut *self.program.arrays;
         let (value, first) = (Value(arrays.insts.len() as u32), arrays.operands.len() as u32);

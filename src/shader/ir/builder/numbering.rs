@@ -3,7 +3,7 @@
 //! Nothing is removed when an arm ends. An entry whose arm has ended is recognised when it is found, and replaced.
 
 use super::Builder;
-use crate::shader::ir::{Flags, Op, Type, Value};
+use crate::shader::ir::{Flags, Inst, Op, Program, Type, Value};
 
 /// An open-addressed set of values, at most half full.
 #[derive(Debug, Default)]
@@ -19,17 +19,19 @@ struct Slot {
 }
 
 impl Numbering {
-    const FIRST_SIZE: usize = 1024;
+    const FIRST_SIZE: usize = 256;
 
     pub fn clear(&mut self) {
         self.slots.clear();
         self.used = 0;
     }
 
+    /// Makes room for `values` in all.
     #[cold]
-    fn grow(&mut self) {
-        let size = (self.slots.len() * 4).max(Self::FIRST_SIZE);
-        let entries: Vec<Slot> = self.slots.drain(..).filter(|slot| slot.value != Value::NONE).collect();
+    pub fn reserve(&mut self, values: usize) {
+        let size = (values * 2).next_power_of_two().max(Self::FIRST_SIZE).max(self.slots.len());
+        let mut entries = Vec::with_capacity(self.used);
+        entries.extend(self.slots.drain(..).filter(|slot| slot.value != Value::NONE));
         self.slots.resize(size, Slot::default());
         for entry in entries {
             let mut at = entry.hash as usize & (size - 1);
@@ -49,13 +51,43 @@ fn hash(op: Op, ty: Type, operands: &[Value], immediate: u64) -> u32 {
     (all >> 32 ^ all >> 48) as u32
 }
 
+impl Program {
+    #[inline]
+    fn is_in_open_arm(&self, inst: &Inst) -> bool {
+        self.inst(inst.region).flags.contains(Flags::OPEN)
+    }
+}
+
 impl Builder {
     /// The equal instruction in scope, or else a new one.
-    #[inline]
     pub(crate) fn numbered(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value], immediate: u64) -> Value {
+        // Each arm is compiled for its own number of operands, with no loop and no call to copy them.
+        match *operands {
+            [a] => self.numbered_inline(op, flags, ty, &[a], immediate),
+            [a, b] => self.numbered_inline(op, flags, ty, &[a, b], immediate),
+            [a, b, c] => self.numbered_inline(op, flags, ty, &[a, b, c], immediate),
+            _ => self.numbered_inline(op, flags, ty, operands, immediate),
+        }
+    }
+
+    /// Whether the code to come may use `value`.
+    #[inline]
+    pub(crate) fn is_in_scope(&self, value: Value) -> bool {
+        self.program.is_in_open_arm(self.inst(value))
+    }
+
+    #[inline(always)]
+    pub(super) fn numbered_inline(
+        &mut self,
+        op: Op,
+        flags: Flags,
+        ty: Type,
+        operands: &[Value],
+        immediate: u64,
+    ) -> Value {
         let table = &mut self.tables.numbering;
         if table.used * 2 >= table.slots.len() {
-            table.grow();
+            table.reserve(table.used * 4);
         }
         let (hash, mask) = (hash(op, ty, operands, immediate), table.slots.len() - 1);
         let mut at = hash as usize & mask;
@@ -68,9 +100,10 @@ impl Builder {
             if slot.hash == hash {
                 let inst = self.program.inst(slot.value);
                 if (inst.op, inst.flags, inst.ty, inst.immediate) == (op, flags, ty, immediate)
-                    && self.program.operands(slot.value).iter().eq(operands)
+                    && inst.count as usize == operands.len()
+                    && operands.iter().zip(&self.program.arrays.operands[inst.span()]).all(|(a, b)| a == b)
                 {
-                    if self.program.inst(inst.region).flags.contains(Flags::OPEN) {
+                    if self.program.is_in_open_arm(inst) {
                         return slot.value;
                     }
                     break;

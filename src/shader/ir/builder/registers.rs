@@ -165,7 +165,7 @@ impl Builder {
         let ty = self.program.type_of(value);
         let Registers { slots, journal, .. } = &mut self.tables.registers;
         match slots.get_mut(register.0 as usize) {
-            Some(slot) if slot.ty == ty || (slot.ty.bits() == 32 && ty.bits() == 32) => {
+            Some(slot) if slot.ty == ty || (slot.ty.is_word() && ty.is_word()) => {
                 if slot.journaled != self.region {
                     journal.push((register, slot.value, slot.journaled));
                     slot.journaled = self.region;
@@ -194,8 +194,8 @@ impl Builder {
     /// The value of `register`, in the type that it was declared with.
     #[inline]
     pub fn read(&mut self, register: Register) -> Value {
-        let Some(&Slot { value, ty, .. }) = self.slot(register) else { return Value::NONE };
-        self.cast_held(value, ty)
+        let Some(&Slot { ty, .. }) = self.slot(register) else { return Value::NONE };
+        self.read_as(register, ty)
     }
 
     /// Reads `register` for the last time and resets it, so that no region around this one makes a phi for it.
@@ -207,8 +207,20 @@ impl Builder {
     }
 
     /// The bits of `register` as `ty`.
-    #[inline]
+    #[inline(always)]
     pub fn read_as(&mut self, register: Register, ty: Type) -> Value {
+        if let Some(&Slot { value, .. }) = self.tables.registers.slots.get(register.0 as usize)
+            && let inst = self.inst(value)
+            && inst.ty == ty
+            && !inst.flags.contains(Flags::OPEN)
+        {
+            return value;
+        }
+        self.read_cast(register, ty)
+    }
+
+    #[inline(never)]
+    fn read_cast(&mut self, register: Register, ty: Type) -> Value {
         let Some(&Slot { value, .. }) = self.slot(register) else { return Value::NONE };
         self.cast_held(value, ty)
     }

@@ -36,17 +36,16 @@ impl Builder {
     }
 
     /// A scalar with these bits, or a vector with them in each lane.
-    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let Some(scalar) = ty.scalar() else { return self.misuse("a constant must be a scalar or a vector") };
         let bits = bits & u64::MAX >> (64 - scalar.bits());
-        let lane = self.numbered(Op::Constant, Flags::GLOBAL, scalar.into(), &[], bits);
+        let lane = self.numbered_inline(Op::Constant, Flags::GLOBAL, scalar.into(), &[], bits);
         if ty.lanes() == 1 { lane } else { self.splat(lane, ty.lanes()) }
     }
 
     /// An unsigned constant.
     pub fn u32(&mut self, number: u32) -> Value {
-        self.constant(Type::U32, number.into())
+        self.numbered_inline(Op::Constant, Flags::GLOBAL, Type::U32, &[], number.into())
     }
 
     /// A signed constant.
@@ -89,7 +88,7 @@ impl Builder {
     }
 
     /// The bits of `x` as another type of the same size.
-    #[inline]
+    #[inline(always)]
     pub fn bitcast(&mut self, to: Type, x: Value) -> Value {
         if self.type_of(x) == to { x } else { self.reinterpret(to, x) }
     }
@@ -198,7 +197,7 @@ impl Builder {
             (Op::Insert, &[_, part]) if inst.immediate == u64::from(index) => return part,
             _ => {}
         }
-        self.instruction(Op::Extract, ty, &[whole], index.into())
+        self.numbered_inline(Op::Extract, self.precision & Flags::RELAXED, ty, &[whole], index.into())
     }
 
     /// `whole` with one lane, column, element or member replaced.
@@ -264,7 +263,7 @@ impl Builder {
     }
 
     /// Each factor, or 0 if the other is 0. Mesa recognises this form, and uses the hardware's own instruction.
-    fn legacy_factors(&mut self, a: Value, b: Value) -> (Value, Value) {
+    pub(crate) fn legacy_factors(&mut self, a: Value, b: Value) -> (Value, Value) {
         let ty = self.type_of(a);
         if !ty.scalar().is_some_and(Scalar::is_float) {
             return (a, b);

@@ -11,7 +11,8 @@ macro_rules! ops {
     (
         inferred { $(#[$a_doc:meta] $a:ident $a_name:ident($($a_arg:ident: $a_kind:expr),*) -> $a_yields:expr,
             $a_enc:expr, $a_glsl:literal, $a_traits:expr $(, $a_cap:ident)?;)* }
-        converting { $(#[$b_doc:meta] $b:ident $b_name:ident($b_kind:expr) -> $b_to:expr, $b_enc:expr;)* }
+        converting { $(#[$b_doc:meta] $b:ident $b_name:ident($b_kind:expr) -> $b_to:expr, $b_enc:expr,
+            $b_traits:expr;)* }
         special { $(#[$c_doc:meta] $c:ident $c_name:ident, $c_enc:expr, $c_traits:expr $(, $c_cap:ident)?;)* }
     ) => {
         /// An opcode.
@@ -29,7 +30,7 @@ macro_rules! ops {
                 $(OpInfo { name: stringify!($a_name), operands: &[$($a_kind),*], yields: $a_yields, encoding: $a_enc,
                     glsl: $a_glsl, traits: $a_traits, capability: ops!(@needs $($a_cap)?) },)*
                 $(OpInfo { name: stringify!($b_name), operands: &[$b_kind], yields: Converted($b_to), encoding: $b_enc,
-                    glsl: "", traits: PURE, capability: Capability::Shader },)*
+                    glsl: "", traits: $b_traits, capability: Capability::Shader },)*
                 $(OpInfo { name: stringify!($c_name), operands: &[], yields: Special, encoding: $c_enc,
                     glsl: "", traits: $c_traits, capability: ops!(@needs $($c_cap)?) },)*
             ]
@@ -234,7 +235,7 @@ ops! {
         InsertAt insert_at(x: Simple, lane: Lane, index: Index) -> First, Core(S::VectorInsertDynamic), "", PURE;
 
         /** Two floats as halves in a word, the first in the low bits. */
-        PackHalf pack_half(x: Is(Type::F32X2)) -> Fixed(Type::U32), Std(G::PackHalf2x16), "packHalf2x16", FOLDS;
+        PackHalf pack_half(x: Is(Type::F32X2)) -> Fixed(Type::U32), Std(G::PackHalf2x16), "packHalf2x16", ROUNDS;
         /** The two halves of a word as floats. */
         UnpackHalf unpack_half(x: Index) -> Fixed(Type::F32X2), Std(G::UnpackHalf2x16), "unpackHalf2x16", PURE;
         /** Two floats from 0 to 1 in a word. */
@@ -389,14 +390,14 @@ ops! {
     }
     converting {
         /** Floats to unsigned integers, towards zero. Undefined out of range. */
-        FToU f_to_u(Float) -> Unsigned, Core(S::ConvertFToU);
+        FToU f_to_u(Float) -> Unsigned, Core(S::ConvertFToU), PURE;
         /** Floats to signed integers, towards zero. Undefined out of range. */
-        FToS f_to_s(Float) -> Sint, Core(S::ConvertFToS);
-        /** Unsigned integers to floats. */ UToF u_to_f(Uint) -> Float, Core(S::ConvertUToF);
-        /** Signed integers to floats. */ SToF s_to_f(Sint) -> Float, Core(S::ConvertSToF);
-        /** Integers to another width, extended with zeros. */ UToU u_to_u(Uint) -> Unsigned, Core(S::UConvert);
-        /** Integers to another width, extended with their sign. */ SToS s_to_s(Sint) -> Sint, Core(S::SConvert);
-        /** Floats to another width. */ FToF f_to_f(Float) -> Float, Core(S::FConvert);
+        FToS f_to_s(Float) -> Sint, Core(S::ConvertFToS), PURE;
+        /** Unsigned integers to floats. */ UToF u_to_f(Uint) -> Float, Core(S::ConvertUToF), PURE;
+        /** Signed integers to floats. */ SToF s_to_f(Sint) -> Float, Core(S::ConvertSToF), PURE;
+        /** Integers to another width, extended with zeros. */ UToU u_to_u(Uint) -> Unsigned, Core(S::UConvert), PURE;
+        /** Integers to another width, extended with their sign. */ SToS s_to_s(Sint) -> Sint, Core(S::SConvert), PURE;
+        /** Floats to another width. */ FToF f_to_f(Float) -> Float, Core(S::FConvert), ROUNDS;
     }
     special {
         /** Nothing: what a removed instruction becomes. */ Nop nop, Custom, READS;

@@ -1,6 +1,6 @@
 //! How much an instruction moves, and which registers it writes.
 
-use super::{Field, Instruction, Op, RZ};
+use super::{Field, Instruction, Op, PT, RZ};
 
 impl Instruction {
     /// How many bytes a load or a store moves.
@@ -30,6 +30,11 @@ impl Instruction {
     /// Whether a short texture form gives halves.
     pub fn gives_halves(&self) -> bool {
         self.has(Field::Half) || self.encodes(Field::Single) && !self.has(Field::Single)
+    }
+
+    /// The predicate in which an image access says whether it met a sparse texel that is not resident.
+    pub fn fault_predicate(&self) -> u32 {
+        if self.encodes(Field::Pd) { self.get(Field::Pd) } else { PT ^ self.get(Field::Fault) }
     }
 
     /// Every register that it may write.

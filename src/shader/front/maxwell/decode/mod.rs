@@ -82,24 +82,12 @@ pub enum Operand {
     Immediate(u32),
 }
 
-/// Where a field lies in a word. A width of 0 means that the encoding lacks the field, which then reads as 0.
-#[derive(Clone, Copy, Default)]
-struct Bits {
-    shift: u8,
-    width: u8,
-}
-
-impl Bits {
-    fn mask(self) -> u64 {
-        ((1 << self.width) - 1) << self.shift
-    }
-}
-
 /// One form of one row of the table.
 pub struct Encoding {
     op: Op,
     form: Form,
-    fields: [Bits; Field::ALL.len()],
+    /// The bits of each field. There are none where the encoding lacks the field, which then reads as 0.
+    fields: [u64; Field::ALL.len()],
     syntax: &'static str,
     /// Which bits are the opcode, and their value.
     opcode: (u64, u64),
@@ -121,15 +109,15 @@ fn pieces(syntax: &str) -> impl Iterator<Item = (&str, Option<(Field, Option<u8>
 
 impl Encoding {
     fn all_of(row: &'static Row) -> impl Iterator<Item = Self> {
-        let mut fields = [Bits::default(); Field::ALL.len()];
+        let mut fields = [0_u64; Field::ALL.len()];
         for (field, bit, width) in pieces(row.syntax).filter_map(|(_, field)| field) {
             let (_, _, usual_bit, usual_width, _) = Field::ALL[field as usize];
-            if fields[field as usize].width == 0 {
+            if fields[field as usize] == 0 {
                 let shift = bit.or(usual_bit).expect("a field without a usual position is placed by its row");
-                fields[field as usize] = Bits { shift, width: width.unwrap_or(usual_width) };
+                fields[field as usize] = ((1 << width.unwrap_or(usual_width)) - 1) << shift;
             }
         }
-        let covered = fields.iter().fold(0, |covered, bits| covered | bits.mask());
+        let covered = fields.iter().fold(0, |covered, bits| covered | bits);
         row.forms.iter().map(move |&(form, top)| {
             let sign = u64::from(matches!(form, Form::I | Form::I6 | Form::F | Form::F64 | Form::H)) << SIGN_BIT;
             let mask = !(u64::MAX >> row.opcode_bits) & !covered & !sign;
@@ -171,10 +159,13 @@ impl Decoder {
         Instruction { word, encoding, address }
     }
 
-    /// The instructions of `code`, in order of address.
+    /// The instructions of the whole groups of `code`, in order of address.
     pub fn instructions(&'static self, code: &[u8]) -> impl Iterator<Item = Instruction> {
-        let words = (0..).step_by(8).zip(code.as_chunks().0).filter(|(address, _)| address % 32 != 0);
-        words.map(|(address, word)| self.decode(u64::from_le_bytes(*word), address))
+        let words = code.as_chunks().0;
+        (0..words.len() / 4 * 3).map(|index| {
+            let at = index + index / 3 + 1;
+            self.decode(u64::from_le_bytes(words[at]), at as u32 * 8)
+        })
     }
 }
 
@@ -201,25 +192,25 @@ impl Instruction {
     /// Whether the encoding has this field at all.
     #[inline]
     pub fn encodes(&self, field: Field) -> bool {
-        self.encoding.fields[field as usize].width != 0
+        self.encoding.fields[field as usize] != 0
     }
 
     /// The value of a field, or 0 where the encoding lacks it.
     #[inline]
     pub fn get(&self, field: Field) -> u32 {
-        let Bits { shift, width } = self.encoding.fields[field as usize];
-        self.bits(shift.into(), width.into())
+        let bits = self.encoding.fields[field as usize];
+        (self.word & bits).wrapping_shr(bits.trailing_zeros()) as u32
     }
 
     /// Whether a field is there and not zero.
     #[inline]
     pub fn has(&self, field: Field) -> bool {
-        self.get(field) != 0
+        self.word & self.encoding.fields[field as usize] != 0
     }
 
     /// The value of a field in two's complement.
     pub fn signed(&self, field: Field) -> i32 {
-        let unused = 32 - u32::from(self.encoding.fields[field as usize].width);
+        let unused = 32 - self.encoding.fields[field as usize].count_ones();
         (self.get(field) as i32).wrapping_shl(unused).wrapping_shr(unused)
     }
 
@@ -242,7 +233,7 @@ impl Instruction {
     }
 
     /// The second source.
-    #[inline]
+    #[inline(always)]
     pub fn b(&self) -> Operand {
         let sign = self.bits(SIGN_BIT, 1);
         Operand::Immediate(match self.form() {

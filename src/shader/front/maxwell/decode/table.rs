@@ -118,7 +118,7 @@ table! {
     Imul 13 [R 0x5c38, C 0x4c38, I 0x3838] "IMUL{SignedA@40}{SignedB@41}{Hi@39} {D}{Cc}, {A}, {B}"
         8 [I32 0x1f00] "IMUL32I{SignedA@54}{SignedB@55}{Hi@53} {D}{Cc@52}, {A}, {B}";
     Imad 9 [R 0x5a00, C 0x4a00, Rc 0x5200, I 0x3400]
-        "IMAD{SignedA@48}{SignedB@53}{Hi@54}{Sat@50}{X@49} {D}{Cc}, {A}, {NegB@52}{B}, {NegC@51}{C}"
+        "IMAD{SignedA@48}{SignedB@53}{Hi@54}{Sat@50}{X@49} {D}{Cc}, {NegB@52}{A}, {B}, {NegC@51}{C}"
         6 [I32 0x1000] "IMAD32I{SignedA@54}{SignedB@57}{Hi@53} {D}{Cc@52}, {NegB@56}{A}, {B}, {NegC@55}{C@0}";
     Xmad 10 [R 0x5b00] "XMAD{ShortA}{ShortB}{Psl@36}{Mrg@37}{Addend}{X@38} {D}{Cc}, {A}{HighA@53}, {B}{HighB@35}, {C}"
         10 [I16 0x3600, I16 0x3700] "XMAD{ShortA}{ShortB}{Psl@36}{Mrg@37}{Addend}{X@38} {D}{Cc}, {A}{HighA@53}, {B}, {C}"
@@ -250,7 +250,7 @@ table! {
         13 [R 0xeb30] "SUST.D{Ba@23}{Surface}{StoreCache@24}{Size@20}{Clamp} [{A}], {D}, {C}";
     Suatom 10 [R 0xea00] "SUATOM.D{Ba@28}{Surface}{Atomic@29}{AtomicType@51}{Clamp} {D}, [{A}], {B}, {Handle}"
         13 [R 0xea70] "SUATOM.D{Ba@28}{Surface}{Atomic@29}{AtomicType@36}{Clamp} {D}, [{A}], {B}, {C}"
-        10 [R 0xeb80] "SUATOM.D{Ba@28}{Surface}{Atomic@29}{AtomicType@36}{Clamp} {Pd@51}, {D}, [{A}], {B}, {C}"
+        10 [R 0xeb80] "SUATOM.D{Ba@28}{Surface}{Atomic@29}{AtomicType@36}{Clamp} {Fault@51}, {D}, [{A}], {B}, {C}"
         13 [R 0xea60] "SUATOM.P{Surface}{Atomic@29}{Clamp} {D}, [{A}], {B}, {C}"
         13 [R 0xea68] "SUATOM.P{Surface}{Atomic@29}{Clamp} {D}, [{A}], {B}, {Handle}"
         13 [R 0xeb58] "SURED.D{Ba@23}{Surface}{Atomic@24:3}{AtomicType@20}{Clamp} [{A}], {B@0}, {Handle}"

@@ -1,8 +1,8 @@
 //! The space of attributes, and the instructions that move words of it.
 //!
 //! A *word* is an attribute's address divided by 4, and a *slot* is four words. Between stages each slot is one `vec4`
-//! at one location, so what a stage tells the next is only where its slots are. A generic slot is at the location of
-//! its number, which makes the next stage's guess right.
+//! at one location, so what a stage tells the next is only where its slots are. A generic slot is usually at the
+//! location of its number, which makes the next stage's guess right.
 
 use smallvec::SmallVec;
 
@@ -30,6 +30,12 @@ pub const VIEWPORT_MASK: u32 = 0x3a;
 pub const FRONT_FACING_WORD: u32 = 0xff;
 /// How many slots a vertex has. Those of a patch are numbered from here on.
 pub const SLOTS: u32 = 64;
+
+/// The location that a slot has whatever else the program writes. Built-in outputs count against the limit of 128
+/// components as if they came after the last location, so the last four generics take free places like other slots.
+pub fn fixed_location(slot: u32) -> Option<u32> {
+    slot.checked_sub(GENERICS.start).filter(|&location| location < 28)
+}
 
 /// What a word reads as where nothing wrote it.
 pub fn default_of(word: u32) -> f32 {

@@ -12,6 +12,8 @@ use crate::shader::{
     ir::{Op, Storage, Type, Value, Variable},
 };
 
+const RECENT_ROWS: usize = 32;
+
 /// A word that was read from a bank: at `place`, plus a number of bytes that only the running program knows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct BankRead {
@@ -37,6 +39,8 @@ pub struct Banks {
     uniform_buffers: u32,
     /// Where each word that was read at a computed address came from.
     computed: FxHashMap<Value, BankRead>,
+    /// The rows that were loaded last, by a hash of their place. One look here saves the builder four.
+    recent: [Option<(Place, Value)>; RECENT_ROWS],
 }
 
 impl Lifter<'_, '_> {
@@ -83,22 +87,27 @@ impl Lifter<'_, '_> {
     }
 
     /// The word at a fixed place, as a float unless it is a constant.
-    #[inline]
     pub fn constant(&mut self, Place { bank, offset }: Place) -> Value {
-        let offset = u32::from(offset);
-        if let Some(contents) = self.program.bank(bank) {
-            return self.b.u32(Program::word(contents, offset));
-        }
-        let variable = self.bound_bank(bank, offset + 4);
-        let row = self.b.u32(offset / 16);
-        self.word_of_row(variable, row, offset / 4 % 4)
+        let (offset, start) = (u32::from(offset), Place { bank, offset: offset & !15 });
+        let recent = (offset as usize / 16 + usize::from(bank) * 13) % RECENT_ROWS;
+        let row = match self.banks.recent[recent] {
+            Some((place, row)) if place == start && self.b.is_in_scope(row) => row,
+            _ => {
+                if let Some(contents) = self.program.bank(bank) {
+                    return self.b.u32(Program::word(contents, offset));
+                }
+                let (variable, index) = (self.bound_bank(bank, offset + 4), self.b.u32(offset / 16));
+                let row = self.row(variable, index);
+                self.banks.recent[recent] = Some((start, row));
+                row
+            }
+        };
+        self.b.extract(row, offset / 4 % 4)
     }
 
-    #[inline]
-    fn word_of_row(&mut self, bank: Value, row: Value, lane: u32) -> Value {
+    fn row(&mut self, bank: Value, index: Value) -> Value {
         let member = self.b.u32(0);
-        let row = self.b.load_at(bank, &[member, row]);
-        self.b.extract(row, lane)
+        self.b.load_at(bank, &[member, index])
     }
 
     /// Where `value` was read from, if it is a word of a bank that the host binds.
@@ -118,7 +127,8 @@ impl Lifter<'_, '_> {
         if self.bounds(plus).zeros >= 4 {
             let rows = self.in_units(plus, 16);
             let row = emit!(self, iadd(rows, ((offset as i32 >> 4) as u32)));
-            return self.word_of_row(bank, row, offset / 4 % 4);
+            let row = self.row(bank, row);
+            return self.b.extract(row, offset / 4 % 4);
         }
         let address = emit!(self, iadd(plus, offset));
         let indices = [self.b.u32(0), emit!(self, ushr(address, 4)), emit!(self, ubit_extract(address, 2, 2))];

@@ -3,7 +3,7 @@
 use super::{Lifted, Lifter, emit, float::Source, video::Wide};
 use crate::shader::{
     front::maxwell::decode::{Field, Instruction, Operand},
-    ir::{Op, Scalar, Type, Value},
+    ir::{Builder, Op, Scalar, Type, Value},
 };
 
 // The values of `Field::Round`, after that of rounding to nearest.
@@ -32,6 +32,14 @@ impl Lifter<'_, '_> {
         Ok(self.modified(x, i.has(Field::AbsB), i.has(Field::NegB)))
     }
 
+    /// A conversion to fewer bits. Unless it is exact, Mesa takes a later widening to cancel it.
+    pub fn narrowed(&mut self, convert: impl FnOnce(&mut Builder) -> Value) -> Value {
+        self.b.set_exact(true);
+        let result = convert(&mut self.b);
+        self.b.set_exact(false);
+        result
+    }
+
     fn whole(&mut self, mode: u32, x: Value) -> Value {
         self.b.apply([Op::RoundEven, Op::Floor, Op::Ceil, Op::Trunc][mode as usize], &[x])
     }
@@ -54,7 +62,7 @@ impl Lifter<'_, '_> {
             x = if self.b.type_of(x) == Type::F64 { x } else { self.b.f_to_f(Type::F64, x) };
             self.floats.doubles = true;
         } else if self.b.type_of(x) == Type::F64 {
-            let single = self.b.f_to_f(Type::F32, x);
+            let single = self.narrowed(|b| b.f_to_f(Type::F32, x));
             x = if mode == 0 {
                 single
             } else {

@@ -4,7 +4,7 @@ use super::{Lifted, Lifter, constant::BankRead, emit};
 use crate::shader::{
     GuestQuestion, Place, Source, Stage, StateQuestion,
     front::maxwell::{
-        decode::{Field, Instruction},
+        decode::{Field, Instruction, Operand},
         program::BANK_BYTES,
     },
     ir::{Compound, ImageType, Op, Storage, Type, Uniformity, Value, Variable},
@@ -14,6 +14,8 @@ use crate::shader::{
 const MAX_ELEMENTS: u32 = 1024;
 /// The most bindings of one stage.
 pub const MAX_BINDINGS: usize = 512;
+/// The most branches that may each choose a handle for one access.
+const MAX_MERGED: usize = 32;
 /// A handle has its image's number below this bit, and its sampler's from it on.
 const SAMPLER_SHIFT: u32 = 20;
 
@@ -124,6 +126,9 @@ impl Lifter<'_, '_> {
         if let Some((word, _)) = self.made_with_constant(Op::And, word) {
             return self.handle_read(word, depth);
         }
+        if self.b.inst(word).op == Op::Phi {
+            return self.merged_read(word);
+        }
         // A choice between two handles of one bank is an index into the table that starts at the lower.
         let [test, yes, no] = self.made_by(Op::Select, word)?;
         let reads = [self.handle_read(yes, depth)?, self.handle_read(no, depth)?];
@@ -134,6 +139,25 @@ impl Lifter<'_, '_> {
         });
         (reads[0].place.bank == reads[1].place.bank)
             .then(|| BankRead { place, plus: Some(self.b.select(test, yes, no)) })
+    }
+
+    /// The read that branches meet with, where each brings a handle from a fixed place in one bank. Which branch ran
+    /// is lost by now, but any place that holds an equal handle serves as well.
+    fn merged_read(&mut self, phi: Value) -> Option<BankRead> {
+        let (join, edges) = (self.b.inst(phi).region, self.b.operands(phi).to_vec());
+        // An open loop has not shown its back edges yet.
+        if self.b.inst(join).op == Op::Loop || edges.len() > MAX_MERGED {
+            return None;
+        }
+        let fixed = |edge| Some(self.bank_read(edge).filter(|read| read.plus.is_none())?.place);
+        let places: Vec<Place> = edges.into_iter().map(fixed).collect::<Option<_>>()?;
+        let first = *places.iter().min().filter(|first| places.iter().all(|place| place.bank == first.bank))?;
+        let (handle, mut plus) = (self.b.bitcast(Type::U32, phi), self.b.u32(0));
+        for place in places.into_iter().filter(|&place| place != first) {
+            let word = self.operand(Operand::Constant(place), Type::U32);
+            plus = emit!(self, select(ieq(handle, word), (u32::from(place.offset - first.offset)), plus));
+        }
+        Some(BankRead { place: first, plus: self.known(plus).is_none().then_some(plus) })
     }
 
     /// The two reads that `word` is the OR of, the image's first, and how far the sampler's is shifted.

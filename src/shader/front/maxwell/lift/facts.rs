@@ -140,7 +140,7 @@ impl Lifter<'_, '_> {
         if let Some([base, field, at, width]) = self.made_by(Op::BitInsert, x)
             && let (Some(at), Some(width)) = (self.known(at), self.known(width))
         {
-            let origin = if (at, width) == (first, count) { Some((field, 0)) } else { None };
+            let origin = (at <= first && first + count <= at.saturating_add(width)).then(|| (field, first - at));
             if let Some((x, first)) = origin.or((first + count <= at).then_some((base, first)))
                 && self.b.inst(x).op != Op::BitInsert
             {

@@ -1,4 +1,6 @@
 //! Arithmetic on singles and doubles.
+//!
+//! Sums and products are two thirds of a game's instructions, so their usual path is inlined and each modifier is not.
 
 use super::{Lifted, Lifter, emit};
 use crate::shader::{
@@ -45,6 +47,11 @@ impl Lifter<'_, '_> {
         wanted(flushes || keeps, Features::PRESERVE_SPECIALS_32, Mode::SignedZeroInfNanPreserve(32));
         wanted(doubles, Features::PRESERVE_SPECIALS_64, Mode::SignedZeroInfNanPreserve(64));
         wanted(halves, Features::FLOAT16 | Features::PRESERVE_SPECIALS_16, Mode::SignedZeroInfNanPreserve(16));
+        // A device's own rounding to halves may be towards zero. It may also need one rounding mode for every width.
+        if halves && wanted(true, Features::FLOAT16 | Features::ROUND_TO_EVEN_16, Mode::RoundingModeRte(16)) {
+            wanted(true, Features::ROUND_TO_EVEN_32, Mode::RoundingModeRte(32));
+            wanted(doubles, Features::ROUND_TO_EVEN_64, Mode::RoundingModeRte(64));
+        }
         // Without this independence, a mode for one width would bind the others.
         let apart = if halves || doubles { Features::INDEPENDENT_DENORMALS } else { Features::empty() };
         let shortfalls = [
@@ -66,11 +73,13 @@ impl Lifter<'_, '_> {
     }
 
     /// `x`, or a zero of its sign if it is denormal and the instruction says so.
-    #[inline]
+    #[inline(always)]
     pub fn flushed(&mut self, i: &Instruction, x: Value, smallest_normal: f32) -> Value {
-        if !(self.is_strict() && i.has(Field::Flush)) {
-            return x;
-        }
+        if self.is_strict() && i.has(Field::Flush) { self.zero_below(x, smallest_normal) } else { x }
+    }
+
+    #[inline(never)]
+    fn zero_below(&mut self, x: Value, smallest_normal: f32) -> Value {
         let ty = self.b.type_of(x);
         let (limit, zero) = (self.float(ty, smallest_normal.into()), self.float(ty, 0.0));
         let signed_zero = if ty == Type::F32 {
@@ -82,16 +91,33 @@ impl Lifter<'_, '_> {
     }
 
     /// Applies an operand's `|x|` and `-x`.
-    #[inline]
-    pub fn modified(&mut self, mut x: Value, absolute: bool, negate: bool) -> Value {
-        if absolute {
+    #[inline(always)]
+    pub fn modified(&mut self, x: Value, absolute: bool, negate: bool) -> Value {
+        if absolute || negate { self.with_sign(x, absolute, negate) } else { x }
+    }
+
+    #[inline(never)]
+    fn with_sign(&mut self, mut x: Value, absolute: bool, negate: bool) -> Value {
+        if absolute && !self.is_sum_of_squares(x) {
             x = self.b.fabs(x);
         }
         if negate { self.b.fneg(x) } else { x }
     }
 
+    /// Whether `x` is the squared length of a vector, whose magnitude compilers take before each root.
+    fn is_sum_of_squares(&self, mut x: Value) -> bool {
+        for _ in 0..4 {
+            match (self.b.inst(x).op, self.b.operands(x)) {
+                (Op::Fma, &[a, b, rest]) if a == b => x = rest,
+                (Op::FMul, &[a, b]) => return a == b,
+                _ => break,
+            }
+        }
+        false
+    }
+
     /// A source without its negation.
-    #[inline]
+    #[inline(always)]
     fn magnitude(&mut self, i: &Instruction, source: Source, ty: Type) -> Value {
         let (operand, absolute) = match source {
             Source::A => (i.a(), i.has(Field::AbsA)),
@@ -108,25 +134,26 @@ impl Lifter<'_, '_> {
     }
 
     /// A source with all its modifiers.
-    #[inline]
+    #[inline(always)]
     pub fn float_source(&mut self, i: &Instruction, source: Source, ty: Type) -> Value {
         let x = self.magnitude(i, source, ty);
         self.modified(x, false, i.has([Field::NegA, Field::NegB, Field::NegC][source as usize]))
     }
 
     /// Clamps to the range from 0 to 1, where a NaN gives 0.
-    #[inline]
+    #[inline(always)]
     pub fn saturated(&mut self, i: &Instruction, x: Value) -> Value {
-        if !i.has(Field::Sat) {
-            return x;
-        }
+        if i.has(Field::Sat) { self.within_unit(x) } else { x }
+    }
+
+    #[inline(never)]
+    fn within_unit(&mut self, x: Value) -> Value {
         let ty = self.b.type_of(x);
         let (zero, one) = (self.float(ty, 0.0), self.float(ty, 1.0));
         self.b.nclamp(x, zero, one)
     }
 
     /// Writes a single or a double, and the condition code, in which a NaN is both zero and negative.
-    #[inline]
     pub fn set_float(&mut self, i: &Instruction, x: Value) {
         let ty = self.b.type_of(x);
         if i.has(Field::Cc) {
@@ -138,42 +165,42 @@ impl Lifter<'_, '_> {
     }
 
     /// Writes the result of arithmetic that rounds.
-    #[inline]
-    pub fn set_rounded(&mut self, i: &Instruction, mut x: Value) -> Lifted {
+    #[inline(always)]
+    pub fn set_rounded(&mut self, i: &Instruction, ty: Type, mut x: Value) -> Lifted {
         if i.has(Field::Round) {
             self.approximate(i, "rounds to nearest");
         }
-        if self.b.type_of(x) == Type::F32 {
+        if ty == Type::F32 {
             *if i.has(Field::Flush) { &mut self.floats.flushes } else { &mut self.floats.keeps } = true;
             x = self.flushed(i, x, f32::MIN_POSITIVE);
         }
-        let x = self.saturated(i, x);
-        self.set_float(i, x);
+        x = self.saturated(i, x);
+        if ty == Type::F32 && !i.has(Field::Cc) {
+            self.set(i.get(Field::D), x)
+        } else {
+            self.set_float(i, x)
+        }
         Ok(())
     }
 
     /// An instruction that a driver must not fuse with another.
-    #[inline]
-    pub fn exactly(&mut self, op: Op, operands: &[Value]) -> Value {
-        self.b.set_exact(true);
-        let result = self.b.apply(op, operands);
-        self.b.set_exact(false);
-        result
+    #[inline(always)]
+    pub fn exactly(&mut self, op: Op, operands: &[Value; 2]) -> Value {
+        self.b.arithmetic(op, true, operands)
     }
 
     /// `a * b`, or `a * b + c` with one rounding. With `.FMZ`, zero times anything is zero.
-    #[inline]
+    #[inline(always)]
     pub fn product(&mut self, i: &Instruction, a: Value, b: Value, c: Option<Value>) -> Lifted<Value> {
-        self.b.set_exact(c.is_none() || self.is_strict());
-        let result = match (i.get(Field::Flush), c) {
-            (..FMZ, None) => self.b.fmul(a, b),
-            (..FMZ, Some(c)) => self.b.fma(a, b, c),
-            (FMZ, None) => self.b.fmul_legacy(a, b),
-            (FMZ, Some(c)) => self.b.fma_legacy(a, b, c),
+        let (a, b) = match i.get(Field::Flush) {
+            ..FMZ => (a, b),
+            FMZ => self.b.legacy_factors(a, b),
             _ => return Err(i.invalid()),
         };
-        self.b.set_exact(false);
-        Ok(result)
+        Ok(match c {
+            Some(c) => self.b.arithmetic(Op::Fma, self.is_strict(), &[a, b, c]),
+            None => self.exactly(Op::FMul, &[a, b]),
+        })
     }
 
     /// A constant of any float type. A half must be zero, or positive and normal.
@@ -201,7 +228,7 @@ impl Lifter<'_, '_> {
                 self.exactly(Op::FSub, &[a, b])
             }
         };
-        self.set_rounded(i, sum)
+        self.set_rounded(i, ty, sum)
     }
 
     pub fn fmul(&mut self, i: &Instruction, ty: Type) -> Lifted {
@@ -212,14 +239,18 @@ impl Lifter<'_, '_> {
             a = self.exactly(Op::FMul, &[a, scale]);
         }
         let by_one = ty == Type::F32 && self.known(b) == Some(1_f32.to_bits());
-        let product = if by_one && i.get(Field::Flush) < FMZ { a } else { self.product(i, a, b, None)? };
-        self.set_rounded(i, product)
+        let product = match if by_one { Some(a) } else { self.undivided(a, b) } {
+            Some(same) if i.get(Field::Flush) < FMZ => same,
+            _ => self.product(i, a, b, None)?,
+        };
+        self.set_rounded(i, ty, product)
     }
 
     pub fn ffma(&mut self, i: &Instruction, ty: Type) -> Lifted {
-        let [a, b, c] = [Source::A, Source::B, Source::C].map(|source| self.float_source(i, source, ty));
+        let (a, b) = (self.float_source(i, Source::A, ty), self.float_source(i, Source::B, ty));
+        let c = self.float_source(i, Source::C, ty);
         let sum = self.product(i, a, b, Some(c))?;
-        self.set_rounded(i, sum)
+        self.set_rounded(i, ty, sum)
     }
 
     pub fn fmnmx(&mut self, i: &Instruction, ty: Type) -> Lifted {

@@ -229,14 +229,26 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
-    /// Whether `value` is the reciprocal of the fragment's `1 / w`.
-    fn is_w(&self, value: Value) -> bool {
+    fn is_inverse_w(&self, value: Value) -> bool {
         let built_in = || {
-            let [_, inverse] = self.made_by(Op::FDiv, value)?;
-            let [position] = self.made_by(Op::Extract, inverse).filter(|_| self.b.inst(inverse).immediate == 3)?;
+            let [position] = self.made_by(Op::Extract, value).filter(|_| self.b.inst(value).immediate == 3)?;
             self.b.declaration(self.made_by::<1>(Op::Load, position)?[0])?.built_in()
         };
         built_in() == Some(BuiltIn::FragCoord)
+    }
+
+    /// Whether `value` is the reciprocal of the fragment's `1 / w`.
+    #[inline]
+    fn is_w(&self, value: Value) -> bool {
+        self.made_by(Op::FDiv, value).is_some_and(|[_, inverse]| self.is_inverse_w(inverse))
+    }
+
+    /// The varying whose division by `w` the product `a * b` undoes. NVIDIA's compiler often follows `IPA.PASS` with
+    /// such an `FMUL`, and the two roundings would spoil a varying that is the same at every vertex.
+    #[inline]
+    pub fn undivided(&self, a: Value, b: Value) -> Option<Value> {
+        let divided = if self.is_w(b) { a } else { self.is_w(a).then_some(b)? };
+        self.made_by(Op::FMul, divided).filter(|&[_, inverse]| self.is_inverse_w(inverse)).map(|[varying, _]| varying)
     }
 
     pub fn pixld(&mut self, i: &Instruction) -> Lifted {

@@ -18,7 +18,7 @@ impl Lifter<'_, '_> {
         if !self.b.options().features.contains(Features::FLOAT16 | Features::ROUND_TO_EVEN_16) {
             self.approximate(i, "rounds to half precision as the device does");
         }
-        let word = self.b.pack_halves(pair);
+        let word = self.narrowed(|b| b.pack_halves(pair));
         self.b.bitcast(Type::U32, word)
     }
 

@@ -54,8 +54,7 @@ impl Lifter<'_, '_> {
 
     /// An input of type `ty` where the stage before put `slot`, if it wrote it.
     pub fn varying(&mut self, slot: u32, ty: Type) -> Option<Variable> {
-        let likeliest = GENERICS.contains(&slot).then(|| slot - GENERICS.start);
-        let location = self.asker.ask(StateQuestion::Varying(slot as u16), likeliest).known()?;
+        let location = self.asker.ask(StateQuestion::Varying(slot as u16), fixed_location(slot)).known()?;
         Some(Variable::new(Storage::Input, ty).with(Decoration::Location(location)))
     }
 

@@ -84,7 +84,7 @@ pub fn lift(
 ) -> Lifted<(ir::Program, Vec<String>)> {
     let mut distrusts_loops = false;
     loop {
-        let mut lifter = Lifter::new(program, stage, options, asker);
+        let mut lifter = Lifter::new(program, stage, options, asker, scan.instructions.len());
         lifter.memory.pointers.distrusts_loops = distrusts_loops;
         lifter.all_blocks(scan)?;
         if distrusts_loops || lifter.pointers_stay_in_their_buffers() {
@@ -115,8 +115,9 @@ fn graph_of(scan: &Scan) -> Graph {
 }
 
 impl<'a, 'b> Lifter<'a, 'b> {
-    fn new(program: &'a Program<'a>, stage: Stage, options: &Options, asker: &'a mut Asker<'b>) -> Self {
+    fn new(program: &'a Program<'a>, stage: Stage, options: &Options, asker: &'a mut Asker<'b>, length: usize) -> Self {
         let mut b = Builder::new(stage, options);
+        b.reserve(length * 2 + 64);
         Self {
             file: registers::File::new(&mut b),
             temporaries: [b.temporary(Type::U32), b.temporary(Type::U32)],

@@ -65,7 +65,7 @@ impl Outputs {
 impl Lifter<'_, '_> {
     /// Declares the variable through which a slot reaches the next stage, and tells that stage where it is.
     fn declare_varying(&mut self, slot: u32, ty: Type) -> Lifted<Value> {
-        let location = if GENERICS.contains(&slot) { slot - GENERICS.start } else { self.outputs.free_location()? };
+        let location = fixed_location(slot).map_or_else(|| self.outputs.free_location(), Ok)?;
         let mut variable = Variable::new(Storage::Output, ty).with(Decoration::Location(location));
         variable.decorations.extend((slot >= SLOTS).then_some(Decoration::Patch));
         self.b.publish(Output { slot: slot as u16, answer: location });
@@ -80,8 +80,7 @@ impl Lifter<'_, '_> {
             _ => self.asker.ask(StateQuestion::LastBeforeRaster, true).is_yes(),
         };
         let slots = (PRIMITIVE..SLOTS).filter(|&slot| written[slot as usize] != 0 || slot == POSITION);
-        self.outputs.used_locations =
-            GENERICS.map(|slot| u64::from(written[slot as usize] != 0) << (slot - GENERICS.start)).sum();
+        self.outputs.used_locations = slots.clone().filter_map(fixed_location).map(|location| 1 << location).sum();
         let vertices = (self.stage == Stage::TessControl).then(|| self.program.header.threads());
         let ty = self.array_of(Type::F32X4, vertices);
         for number in slots {
@@ -127,12 +126,15 @@ impl Lifter<'_, '_> {
             }
         }
         let makes_points = self.stage == Stage::Vertex || self.output_primitive() == Some(Primitive::Points);
-        if makes_points && !may_size_points {
-            self.approximations.push("points have a size of 1".into());
-        } else if makes_points && self.outputs.register(PRIMITIVE * 4 + 3).is_none() {
+        let distances = u8::BITS - (written[CLIP as usize] | written[CLIP as usize + 1] << 4).leading_zeros();
+        let lacks_size = makes_points && self.outputs.register(PRIMITIVE * 4 + 3).is_none();
+        let vectors = u64::BITS - self.outputs.used_locations.leading_zeros() + 1;
+        let has_room = vectors * 4 + self.outputs.words.len() as u32 + distances < LOCATIONS * 4;
+        if makes_points && !may_size_points || lacks_size && !has_room {
+            self.approximations.push("points have the device's default size".into());
+        } else if lacks_size {
             self.outputs.default_point_size = Some(self.b.built_in(Storage::Output, BuiltIn::PointSize, Type::F32));
         }
-        let distances = u8::BITS - (written[CLIP as usize] | written[CLIP as usize + 1] << 4).leading_zeros();
         if distances != 0 {
             let ty = self.b.array_type(Type::F32, distances, 0);
             let variable = self.b.built_in(Storage::Output, BuiltIn::ClipDistance, ty);

@@ -28,6 +28,7 @@ impl File {
         written.extend(i.destinations().map(|number| self.general.offset(number)));
         let predicates = [Field::Pd, Field::Pe].into_iter().filter(|&field| i.encodes(field) && i.get(field) != PT);
         written.extend(predicates.map(|field| self.predicates.offset(i.get(field))));
+        written.extend(i.has(Field::Fault).then(|| self.predicates.offset(i.fault_predicate())));
         if i.has(Field::Cc) || i.op() == Op::R2p {
             written.extend((0..3).map(|flag| self.flags.offset(flag)).chain([self.carry]));
         }
@@ -40,13 +41,13 @@ impl File {
 }
 
 impl Lifter<'_, '_> {
-    #[inline]
+    #[inline(always)]
     pub fn register(&mut self, number: u32, ty: Type) -> Value {
         self.b.read_as(self.file.general.offset(number), ty)
     }
 
     /// Writes any value of 32 bits.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, number: u32, value: Value) {
         if number < RZ {
             self.b.write(self.file.general.offset(number), value);
@@ -58,7 +59,7 @@ impl Lifter<'_, '_> {
     }
 
     /// The 32 bits of a source, as `ty`.
-    #[inline]
+    #[inline(always)]
     pub fn operand(&mut self, operand: Operand, ty: Type) -> Value {
         match operand {
             Operand::Register(number) => self.register(number, ty),

@@ -59,6 +59,8 @@ struct Access {
     axes: [u32; 3],
     layer: u32,
     level: Level,
+    /// The upper half holds the least level to read, with 8 bits of fraction.
+    least_level: Option<u32>,
     offsets: Option<Offsets>,
     reference: Option<u32>,
     sample: Option<u32>,
@@ -71,6 +73,7 @@ impl Access {
             axes: [RZ; 3],
             layer: RZ,
             level: Level::Implicit,
+            least_level: None,
             offsets: None,
             reference: None,
             sample: None,
@@ -84,8 +87,11 @@ impl Access {
     /// The access of a long form, with its layer and then its axes taken from `run`.
     fn of_shape(i: &Instruction, run: &mut Run) -> Lifted<Self> {
         let mut access = Self::new(dimension_of(i)?);
-        if access.shape().is_arrayed() {
-            access.layer = run.next();
+        let is_arrayed = access.shape().is_arrayed();
+        if is_arrayed || i.has(Field::Lc) {
+            let shared = run.next();
+            access.layer = if is_arrayed { shared } else { RZ };
+            access.least_level = i.has(Field::Lc).then_some(shared);
         }
         access.take_axes(run);
         Ok(access)
@@ -194,9 +200,6 @@ impl Lifter<'_, '_> {
     }
 
     fn sampled(&mut self, i: &Instruction, handle: Handle, access: &Access) -> Lifted<Value> {
-        if i.has(Field::Lc) {
-            return Err(i.unimplemented("the clamp on its level is not modelled"));
-        }
         let ty = self.texture_type(handle, access, false);
         if ty.compare && ty.dimension == D3 || access.offsets.is_some() && ty.is_cube() {
             return Err(i.unimplemented("Vulkan cannot sample this shape in this way"));
@@ -218,20 +221,27 @@ impl Lifter<'_, '_> {
                 });
             }
         }
-        let word = access.offsets.map(|offsets| self.register(offsets.register, Type::U32));
-        let coordinate = match access.offsets {
-            Some(offsets) if word.and_then(|word| self.known(word)).is_none() => {
+        if let Some(register) = access.least_level {
+            let word = self.register(register, Type::U32);
+            let fixed = self.field(word, 16, 12, false);
+            texel.min_lod = Some(emit!(self, fmul(u_to_f((Type::F32), fixed), (1.0 / 256.0))));
+            if let Some(lod) = texel.lod {
+                texel.lod = texel.min_lod.take().map(|least| self.b.nmax(lod, least));
+            }
+        }
+        let coordinate = match access.offsets.map(|offsets| self.offset_vector(access, ty, offsets)) {
+            // Vulkan lets only a gather compute its offset.
+            Some(offset) if !self.b.inst(offset).is_global() => {
                 self.approximate(i, "measures a computed offset in texels of the first level");
                 let (plain, level) = (self.b.image_of(image), self.b.u32(0));
                 let size = self.b.image_size(plain, Some(level));
                 self.coordinate(access, ty, |lifter, axis, x| {
-                    let (offset, extent) =
-                        (lifter.offset_lane(access, offsets, axis), lifter.lane_of(size, axis as u32));
+                    let [offset, extent] = [offset, size].map(|vector| lifter.lane_of(vector, axis as u32));
                     emit!(lifter, fadd(x, fdiv(s_to_f((Type::F32), offset), u_to_f((Type::F32), extent))))
                 })
             }
-            offsets => {
-                texel.offset = offsets.map(|offsets| self.offset_vector(access, ty, offsets));
+            offset => {
+                texel.offset = offset;
                 self.coordinate(access, ty, |_, _, x| x)
             }
         };
@@ -302,8 +312,10 @@ impl Lifter<'_, '_> {
         mask: u32,
         mut channel: impl FnMut(&mut Self, u32) -> Value,
     ) -> Lifted {
-        if i.encodes(Field::Pd) && i.get(Field::Pd) != PT || i.has(Field::Fault) {
-            return Err(i.unimplemented("it asks whether a sparse texel is resident"));
+        if let fault @ ..PT = i.fault_predicate() {
+            self.approximate(i, "finds every sparse texel resident");
+            let missing = self.b.bool(false);
+            self.set_predicate(fault, missing);
         }
         let mut run = Run(i.get(Field::D));
         for index in (0..4).filter(|index| mask >> index & 1 != 0) {
@@ -388,6 +400,9 @@ impl Lifter<'_, '_> {
 
     /// A has the handle, the axes, then the layer with the offsets above it; B has the derivatives.
     pub fn txd(&mut self, i: &Instruction) -> Lifted {
+        if i.has(Field::Lc) {
+            return Err(i.unimplemented("no reference says where it keeps the clamp on its level"));
+        }
         let (mut a, mut access) = (Run(i.get(Field::A)), Access::new(dimension_of(i)?));
         let handle = self.handle(i, || a.next())?;
         access.take_axes(&mut a);
@@ -465,11 +480,17 @@ impl Lifter<'_, '_> {
         self.set_short_texel(i, texel)
     }
 
+    /// What stands for a channel of a query that Vulkan cannot answer.
+    fn unknown_channel(&mut self, i: &Instruction) -> Value {
+        self.approximate(i, "gives 0 in the channels that Vulkan cannot query");
+        self.b.u32(0)
+    }
+
     /// Gives the level of detail and then the level that is read, each with 8 bits of fraction.
     pub fn tmml(&mut self, i: &Instruction) -> Lifted {
         let access = Access::of_shape(i, &mut Run(i.get(Field::A)))?;
-        if self.stage != Stage::Fragment || i.get(Field::Mask) > 3 {
-            return Err(i.unimplemented("Vulkan gives only the two levels, and only to a fragment"));
+        if self.stage != Stage::Fragment {
+            return Err(i.unimplemented("Vulkan gives a level of detail only to a fragment"));
         }
         let handle = self.handle(i, || i.get(Field::B))?;
         let ty = self.texture_type(handle, &access, false);
@@ -477,6 +498,9 @@ impl Lifter<'_, '_> {
         let coordinate = self.vector(ty.axes(), |lifter, axis| lifter.register(access.axes[axis], Type::F32));
         let levels = self.b.image_lod(image, coordinate);
         self.set_channels(i, i.get(Field::Mask), |lifter, channel| {
+            if channel >= 2 {
+                return lifter.unknown_channel(i);
+            }
             let level = lifter.b.extract(levels, channel ^ 1);
             emit!(lifter, f_to_s((Type::U32), nclamp(round_even(fmul(level, 256.0)), (-32768.0), 32767.0)))
         })
@@ -487,7 +511,7 @@ impl Lifter<'_, '_> {
         const EXTENTS: u32 = 1;
         const SAMPLES: u32 = 2;
         let (query, mask, mut a) = (i.get(Field::Query), i.get(Field::Mask), Run(i.get(Field::A)));
-        if query != EXTENTS && (query, mask) != (SAMPLES, 4) {
+        if !matches!(query, EXTENTS | SAMPLES) {
             return Err(i.unimplemented("Vulkan cannot read a texture's or a sampler's descriptor"));
         }
         let handle = self.handle(i, || a.next())?;
@@ -515,6 +539,7 @@ impl Lifter<'_, '_> {
         let level = has_levels.then(|| self.register(a.next(), Type::U32));
         let size = self.b.image_size(image, level);
         self.set_channels(i, mask, |lifter, channel| match (query, channel) {
+            (SAMPLES, 0 | 1 | 3) => lifter.unknown_channel(i),
             (SAMPLES, _) if ty.is_multisampled() => lifter.b.image_samples(image),
             (EXTENTS, 3) if has_levels => lifter.b.image_levels(image),
             (EXTENTS, _) if (channel as usize) < ty.extents() => lifter.lane_of(size, channel),

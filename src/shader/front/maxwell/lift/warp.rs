@@ -1,6 +1,7 @@
 //! What threads do together: votes, shuffles, derivatives and barriers, and the special registers.
 //!
-//! A warp is 32 lanes. A wider subgroup holds several warps side by side, and each sees only its own lanes.
+//! A warp is 32 lanes. A wider subgroup holds several warps side by side, and each sees only its own lanes. In a stage
+//! that has no subgroup operations, each thread is the only active lane of a warp.
 
 use super::{Lifted, Lifter, emit};
 use crate::shader::{
@@ -14,8 +15,12 @@ const WARP: u32 = 32;
 const WITHIN_QUAD: u32 = 0x1c03;
 
 impl Lifter<'_, '_> {
+    fn is_alone(&self) -> bool {
+        self.b.options().subgroup_stages >> self.stage as u8 & 1 == 0
+    }
+
     fn subgroup_lane(&mut self) -> Value {
-        self.system_value(BuiltIn::SubgroupLocalInvocationId, Type::U32)
+        if self.is_alone() { self.b.u32(0) } else { self.system_value(BuiltIn::SubgroupLocalInvocationId, Type::U32) }
     }
 
     fn has_wide_subgroups(&self) -> bool {
@@ -30,7 +35,7 @@ impl Lifter<'_, '_> {
     /// Notes that the instruction counts on all 32 lanes.
     fn needs_whole_warp(&mut self, i: &Instruction) {
         let (fewest, most) = self.b.options().subgroup_sizes;
-        if u32::from(most) < WARP || u32::from(fewest) < WARP && self.stage != Stage::Compute {
+        if self.is_alone() || u32::from(most) < WARP || u32::from(fewest) < WARP && self.stage != Stage::Compute {
             self.approximate(i, "may see fewer than 32 lanes");
         } else if u32::from(fewest) < WARP {
             self.b.require_subgroup_size(WARP as u8);
@@ -47,6 +52,9 @@ impl Lifter<'_, '_> {
     }
 
     fn warp_ballot(&mut self, test: Value) -> Value {
+        if self.is_alone() {
+            return emit!(self, select(test, 1, 0));
+        }
         let ballot = self.b.ballot(test);
         self.own_word(ballot)
     }
@@ -55,7 +63,7 @@ impl Lifter<'_, '_> {
         self.needs_whole_warp(i);
         let test = self.predicate(i.get(Field::Pc));
         let (ballot, dissent) = (self.warp_ballot(test), self.b.lnot(test));
-        let verdict = match (i.get(Field::Vote), self.has_wide_subgroups()) {
+        let verdict = match (i.get(Field::Vote), self.has_wide_subgroups() || self.is_alone()) {
             (3, _) => return Err(i.invalid()),
             (mode, false) => self.b.apply([Op::VoteAll, Op::VoteAny, Op::VoteEqual][mode as usize], &[test]),
             (1, true) => emit!(self, ine(ballot, 0)),
@@ -97,10 +105,12 @@ impl Lifter<'_, '_> {
                 };
                 let valid = if mode == UP { self.b.sge(source, limit) } else { self.b.sle(source, limit) };
                 let own = self.subgroup_lane();
-                (emit!(self, shuffle(x, select(valid, iadd(isub(own, lane), source), own))), valid)
+                let from = emit!(self, select(valid, iadd(isub(own, lane), source), own));
+                (if self.is_alone() { x } else { self.b.shuffle(x, from) }, valid)
             }
         };
-        self.set(i.get(Field::D), result);
+        // A texture's offsets must stay constant, and uam shuffles them with the other operands of a gradient.
+        self.set(i.get(Field::D), if self.known(x).is_some() { x } else { result });
         self.set_predicate(i.get(Field::Pd), valid);
         Ok(())
     }
@@ -123,7 +133,7 @@ impl Lifter<'_, '_> {
                 self.exactly(Op::FAdd, &[a, b])
             }
         };
-        self.set_rounded(i, result)
+        self.set_rounded(i, Type::F32, result)
     }
 
     /// `SAM` and `RAM` wake the idle lanes of a quad and put them back, which no host can do.
