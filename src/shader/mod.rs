@@ -4,6 +4,7 @@
 //! Nothing here knows of Vulkan handles, threads or the disk.
 
 mod back;
+mod capability;
 mod error;
 pub mod flow;
 mod front;

@@ -103,6 +103,24 @@ bitflags! {
         const STORAGE_8BIT = 1 << 45;
         /// `storageBuffer16BitAccess`.
         const STORAGE_16BIT = 1 << 46;
+        /// `uniformAndStorageBuffer8BitAccess`.
+        const UNIFORM_8BIT = 1 << 47;
+        /// `uniformAndStorageBuffer16BitAccess`.
+        const UNIFORM_16BIT = 1 << 48;
+        /// `storagePushConstant8`.
+        const PUSH_8BIT = 1 << 49;
+        /// `storagePushConstant16`.
+        const PUSH_16BIT = 1 << 50;
+        /// `storageInputOutput16`.
+        const VARYING_16BIT = 1 << 51;
+        /// `VK_EXT_shader_stencil_export`.
+        const STENCIL_EXPORT = 1 << 52;
+        /// `fragmentShaderBarycentric`.
+        const BARYCENTRICS = 1 << 53;
+        /// `fragmentShaderPixelInterlock`.
+        const PIXEL_INTERLOCK = 1 << 54;
+        /// `fragmentShaderSampleInterlock`.
+        const SAMPLE_INTERLOCK = 1 << 55;
     }
 }
 

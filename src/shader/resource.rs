@@ -148,3 +148,26 @@ pub struct Resource {
     /// Whether the module may write to it.
     pub written: bool,
 }
+
+impl Resource {
+    /// Puts `resources` in order, and makes one of those that share a binding, unless their classes disagree: whether
+    /// a layout can serve those is not the module's to say.
+    pub(super) fn merge_aliases(resources: &mut Vec<Self>) {
+        resources.sort_by_key(|resource| (resource.set, resource.binding, resource.class));
+        resources.dedup_by(|alias, kept| (kept.set, kept.binding) == (alias.set, alias.binding) && kept.absorb(alias));
+    }
+
+    /// Widens this to serve `alias` too, if one descriptor can serve both.
+    fn absorb(&mut self, alias: &Self) -> bool {
+        use DescriptorClass::{CombinedImageSampler, SampledImage, Sampler};
+        self.class = match (self.class, alias.class) {
+            (first, second) if first == second => first,
+            (Sampler | CombinedImageSampler, CombinedImageSampler | SampledImage) => CombinedImageSampler,
+            _ => return false,
+        };
+        self.count = if self.count == 0 || alias.count == 0 { 0 } else { self.count.max(alias.count) };
+        self.image = self.image.or(alias.image);
+        self.written |= alias.written;
+        true
+    }
+}

@@ -59,7 +59,7 @@ pub const GROUPS: &[Group] = &[
         shader_storage_image_array_dynamic_indexing shader_clip_distance shader_cull_distance shader_float64
         shader_int64 shader_int16 shader_resource_residency shader_resource_min_lod),
     group!(None, V1_1, PhysicalDevice16BitStorageFeatures: storage_buffer16_bit_access
-        uniform_and_storage_buffer16_bit_access),
+        uniform_and_storage_buffer16_bit_access storage_push_constant16 storage_input_output16),
     group!(None, V1_1, PhysicalDeviceMultiviewFeatures: multiview multiview_geometry_shader
         multiview_tessellation_shader),
     group!(None, V1_1, PhysicalDeviceShaderDrawParametersFeatures: shader_draw_parameters),
@@ -67,7 +67,7 @@ pub const GROUPS: &[Group] = &[
     group!(c"VK_KHR_depth_stencil_resolve", V1_2),
     group!(c"VK_KHR_shader_float_controls", V1_2),
     group!(Some(c"VK_KHR_8bit_storage"), V1_2, PhysicalDevice8BitStorageFeatures: storage_buffer8_bit_access
-        uniform_and_storage_buffer8_bit_access),
+        uniform_and_storage_buffer8_bit_access storage_push_constant8),
     group!(Some(c"VK_KHR_shader_atomic_int64"), V1_2, PhysicalDeviceShaderAtomicInt64Features:
         shader_buffer_int64_atomics shader_shared_int64_atomics),
     group!(Some(c"VK_KHR_shader_float16_int8"), V1_2, PhysicalDeviceShaderFloat16Int8Features: shader_float16
@@ -107,6 +107,11 @@ pub const GROUPS: &[Group] = &[
     group!(c"VK_EXT_shader_subgroup_vote", NEVER),
     group!(c"VK_EXT_post_depth_coverage", NEVER),
     group!(c"VK_EXT_shader_viewport_index_layer", NEVER),
+    group!(c"VK_EXT_shader_stencil_export", NEVER),
+    group!(Some(c"VK_KHR_fragment_shader_barycentric"), NEVER, PhysicalDeviceFragmentShaderBarycentricFeaturesKHR:
+        fragment_shader_barycentric),
+    group!(Some(c"VK_EXT_fragment_shader_interlock"), NEVER, PhysicalDeviceFragmentShaderInterlockFeaturesEXT:
+        fragment_shader_sample_interlock fragment_shader_pixel_interlock),
     group!(Some(c"VK_EXT_graphics_pipeline_library"), NEVER, PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT:
         graphics_pipeline_library),
     group!(Some(c"VK_EXT_shader_module_identifier"), NEVER, PhysicalDeviceShaderModuleIdentifierFeaturesEXT:
@@ -140,8 +145,8 @@ pub const GROUPS: &[Group] = &[
 pub const VERSION_GROUPS: &[Group] = &[
     group!(None, V1_2, PhysicalDeviceVulkan11Features: storage_buffer16_bit_access
         uniform_and_storage_buffer16_bit_access multiview multiview_geometry_shader multiview_tessellation_shader
-        shader_draw_parameters),
-    group!(None, V1_2, PhysicalDeviceVulkan12Features: storage_buffer8_bit_access
+        shader_draw_parameters storage_push_constant16 storage_input_output16),
+    group!(None, V1_2, PhysicalDeviceVulkan12Features: storage_buffer8_bit_access storage_push_constant8
         uniform_and_storage_buffer8_bit_access shader_buffer_int64_atomics shader_shared_int64_atomics shader_float16
         shader_int8 scalar_block_layout uniform_buffer_standard_layout shader_input_attachment_array_dynamic_indexing
         shader_uniform_texel_buffer_array_dynamic_indexing shader_storage_texel_buffer_array_dynamic_indexing

@@ -206,7 +206,7 @@ fn dynamic_states(features: &DeviceFeatures) -> Dynamic {
     NEEDS.iter().filter(|(_, names)| names.iter().all(|name| features.has(name))).map(|&(state, _)| state).collect()
 }
 
-const SHADER_FEATURES: [(Features, &str); 31] = [
+const SHADER_FEATURES: [(Features, &str); 40] = [
     (Features::FLOAT16, "shaderFloat16"),
     (Features::FLOAT64, "shaderFloat64"),
     (Features::INT8, "shaderInt8"),
@@ -238,6 +238,15 @@ const SHADER_FEATURES: [(Features, &str); 31] = [
     (Features::POST_DEPTH_COVERAGE, "VK_EXT_post_depth_coverage"),
     (Features::STORAGE_8BIT, "storageBuffer8BitAccess"),
     (Features::STORAGE_16BIT, "storageBuffer16BitAccess"),
+    (Features::UNIFORM_8BIT, "uniformAndStorageBuffer8BitAccess"),
+    (Features::UNIFORM_16BIT, "uniformAndStorageBuffer16BitAccess"),
+    (Features::PUSH_8BIT, "storagePushConstant8"),
+    (Features::PUSH_16BIT, "storagePushConstant16"),
+    (Features::VARYING_16BIT, "storageInputOutput16"),
+    (Features::STENCIL_EXPORT, "VK_EXT_shader_stencil_export"),
+    (Features::BARYCENTRICS, "fragmentShaderBarycentric"),
+    (Features::PIXEL_INTERLOCK, "fragmentShaderPixelInterlock"),
+    (Features::SAMPLE_INTERLOCK, "fragmentShaderSampleInterlock"),
 ];
 
 /// Each class with the word for it in the names of the indexing features.

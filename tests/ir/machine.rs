@@ -16,6 +16,15 @@ enum Data {
     Place(u32, Vec<u64>),
 }
 
+impl Data {
+    fn part(&mut self, path: impl IntoIterator<Item = u64>) -> &mut Self {
+        path.into_iter().fold(self, |whole, at| match whole {
+            Self::Parts(parts) => &mut parts[at as usize],
+            other => panic!("{other:?} has no parts"),
+        })
+    }
+}
+
 /// What an invocation did.
 #[derive(Debug, Default, PartialEq)]
 pub struct Run {
@@ -123,6 +132,23 @@ impl State<'_> {
         }
     }
 
+    /// What memory of type `ty` starts as. Only the parts of vectors, structs and arrays with a length are modelled.
+    fn zero(&self, ty: u32) -> Data {
+        let repeat = |part: &Operand, count| Data::Parts(vec![self.zero(word(part) as u32); count as usize]);
+        match (self.types[&ty].class.opcode, &self.types[&ty].operands[..]) {
+            (Op::TypeVector, [lane, count]) => repeat(lane, word(count)),
+            (Op::TypeArray, [element, length]) => repeat(element, self.bits(length)),
+            (Op::TypeStruct, members) => {
+                Data::Parts(members.iter().map(|member| self.zero(word(member) as u32)).collect())
+            }
+            _ => Data::Bits(0),
+        }
+    }
+
+    fn own(&mut self, variable: u32, path: Vec<u64>) -> &mut Data {
+        self.private.get_mut(&variable).unwrap().part(path)
+    }
+
     /// Notes an access through `operand`, and gives its storage, variable and indices.
     fn touch(&mut self, operand: &Operand) -> (StorageClass, u32, Vec<u64>) {
         let Data::Place(variable, path) = self.get(operand) else { panic!("{operand:?} is not a pointer") };
@@ -140,15 +166,26 @@ impl State<'_> {
             (Op::IsHelperInvocationEXT, _) => Data::Bits(self.run.discarded.into()),
             (Op::Constant, [bits]) => Data::Bits(word(bits)),
             (Op::ConstantTrue | Op::ConstantFalse, _) => Data::Bits((inst.class.opcode == Op::ConstantTrue).into()),
+            (Op::ConstantNull | Op::Undef, _) => self.zero(inst.result_type.unwrap()),
             (Op::ConstantComposite | Op::CompositeConstruct, parts) => {
                 Data::Parts(parts.iter().map(|x| self.get(x)).collect())
             }
-            (Op::CompositeExtract, [whole, at]) => {
-                let Data::Parts(parts) = self.get(whole) else { panic!("{inst:?} of a scalar") };
-                parts[word(at) as usize].clone()
+            (Op::CompositeExtract, [whole, path @ ..]) => self.get(whole).part(path.iter().map(word)).clone(),
+            (Op::CompositeInsert, [part, whole, path @ ..]) => {
+                let mut whole = self.get(whole);
+                *whole.part(path.iter().map(word)) = self.get(part);
+                whole
+            }
+            (Op::VectorExtractDynamic, [whole, at]) => self.get(whole).part([self.bits(at)]).clone(),
+            (Op::VectorInsertDynamic, [whole, part, at]) => {
+                let mut whole = self.get(whole);
+                *whole.part([self.bits(at)]) = self.get(part);
+                whole
             }
             (Op::Variable, [_, initializer @ ..]) => {
-                self.private.extend(initializer.first().map(|data| (inst.result_id.unwrap(), self.get(data))));
+                let pointee = word(&self.types[&inst.result_type.unwrap()].operands[1]) as u32;
+                let data = initializer.first().map_or_else(|| self.zero(pointee), |data| self.get(data));
+                self.private.insert(inst.result_id.unwrap(), data);
                 Data::Place(inst.result_id.unwrap(), Vec::new())
             }
             (Op::AccessChain, [base, indices @ ..]) => {
@@ -156,18 +193,22 @@ impl State<'_> {
                 Data::Place(variable, path.into_iter().chain(indices.iter().map(|index| self.bits(index))).collect())
             }
             (Op::SampledImage | Op::Image | Op::ImageTexelPointer | Op::VectorShuffle, [first, ..]) => self.get(first),
-            (Op::DPdx | Op::DPdy, [x]) => self.get(x),
+            (Op::CopyObject | Op::DPdx | Op::DPdy, [x]) => self.get(x),
             (Op::Load, [pointer]) => match self.types[&inst.result_type.unwrap()].class.opcode {
                 Op::TypeImage | Op::TypeSampledImage | Op::TypeSampler => self.get(pointer),
                 pointee => match self.touch(pointer) {
-                    (StorageClass::Private, variable, _) => self.private[&variable].clone(),
+                    (StorageClass::Private | StorageClass::Function, variable, path) => {
+                        self.own(variable, path).clone()
+                    }
                     _ if pointee == Op::TypeBool => Data::Bits(0),
                     (.., path) => Data::Bits(self.inputs[path.last().map_or(0, |&last| last as usize)].into()),
                 },
             },
             (Op::Store, [pointer, value]) => {
                 match self.touch(pointer) {
-                    (StorageClass::Private, variable, _) => _ = self.private.insert(variable, self.get(value)),
+                    (StorageClass::Private | StorageClass::Function, variable, path) => {
+                        *self.own(variable, path) = self.get(value)
+                    }
                     _ if self.run.discarded => {}
                     _ => self.run.log.push(self.bits(value) as u32),
                 }
@@ -213,6 +254,8 @@ impl State<'_> {
             (Op::ShiftLeftLogical | Op::ShiftRightLogical, _) if b >= to => 0xdead_beef,
             (Op::ShiftLeftLogical, _) => a << b,
             (Op::ShiftRightLogical, _) => a >> b,
+            (Op::BitFieldUExtract, _) => a >> b & ((1 << c) - 1),
+            (Op::BitFieldSExtract, _) => ((a << (64 - b - c)) as i64 >> (64 - c)) as u64,
             (Op::IEqual, _) => (a == b).into(),
             (Op::INotEqual, _) => (a != b).into(),
             (Op::ULessThan, _) => (a < b).into(),

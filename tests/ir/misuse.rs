@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use vkiln::shader::{
-    Error, Options, Stage,
+    Error, Options, Source, Stage,
     flow::{Block, Exit, Graph},
-    ir::{Builder, Hint, Op, Storage, Texel, Type, Value, Variable},
+    ir::{Builder, Compound, Decoration, Hint, Member, Mode, Op, Storage, Texel, Type, Value, Variable},
 };
 
 use crate::tools::{Io, builder, compile};
@@ -47,6 +47,37 @@ fn wrong_operands_are_named() {
     refused("not a value", |b, _| b.ineg(Value::NONE));
     refused("own method", |b, g| b.apply(Op::Phi, &[g.word]));
     refused("needs a location or a built-in", |b, _| b.variable(Variable::new(Storage::Output, Type::F32)));
+}
+
+#[test]
+fn declarations_that_vulkan_would_reject_are_named() {
+    let buffer = |b: &mut Builder, member: Member| {
+        let ty = b.define(Compound::Struct { name: String::new(), members: vec![member], block: true });
+        b.variable(Variable::new(Storage::Buffer, ty).bound(0, 0, Source::Declared))
+    };
+    refused("needs an offset", |b, _| {
+        buffer(b, Member { decorations: Default::default(), ..Member::at(0, Type::U32) })
+    });
+    refused("only numbers", |b, _| buffer(b, Member::at(0, Type::BOOL)));
+    refused("needs a stride", |b, _| {
+        let array = b.array_type(Type::U32, 4, 0);
+        buffer(b, Member::at(0, array))
+    });
+    refused("MatrixStride", |b, _| {
+        let matrix = b.define(Compound::Matrix { column: Type::F32X2, columns: 2 });
+        buffer(b, Member::at(0, matrix))
+    });
+    let varying = |storage, ty| Variable::new(storage, ty).with(Decoration::Location(0));
+    refused("only a built-in may be a boolean", |b, _| b.variable(varying(Storage::Output, Type::BOOL)));
+    refused("a Vertex stage cannot have the mode DepthLess", |b, _| b.mode(Mode::DepthLess));
+    for (stage, expected) in
+        [(Stage::Fragment, "Decoration::Flat"), (Stage::Geometry, "Mode::Input"), (Stage::Compute, "Mode::LocalSize")]
+    {
+        let mut b = Builder::new(stage, &Options::default());
+        b.variable(varying(Storage::Input, Type::U32));
+        let message = b.finish().unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
 }
 
 #[test]

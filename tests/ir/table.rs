@@ -1,7 +1,7 @@
 //! Every row of the opcode table: whatever operands the verifier accepts, `spirv-val` accepts too.
 
 use vkiln::shader::{
-    Options, Primitive, Source, Stage,
+    Options, Source, Stage,
     ir::{Builder, Compound, Decoration, ImageType, Kind, Mode, Op, Scalar, Storage, Type, Value, Variable, Yields},
     {Dimension, Numeric},
 };
@@ -16,6 +16,9 @@ fn unknown(b: &mut Builder, ty: Type) -> Value {
 
 /// Uses `op` with `ty` wherever its row leaves the choice.
 fn build(b: &mut Builder, op: Op, ty: Type, place: u32) {
+    if matches!(op, Op::BeginInterlock | Op::EndInterlock) {
+        b.mode(Mode::PixelInterlock { ordered: true });
+    }
     let operand = |&kind: &Kind| match kind {
         Kind::Is(exactly) => unknown(b, exactly),
         Kind::Index => unknown(b, Type::U32),
@@ -58,10 +61,6 @@ fn every_accepted_use_of_every_row_is_valid_spirv() {
     for (stage, spirv_minor) in [(Stage::Fragment, 3), (Stage::Compute, 6), (Stage::Geometry, 5)] {
         let options = Options { spirv_minor, ..Options::default() };
         let (mut all, mut place) = (builder(stage, &options), 0);
-        if stage == Stage::Geometry {
-            let modes = [Mode::Input(Primitive::Points), Mode::Output(Primitive::Points), Mode::OutputVertices(1)];
-            modes.into_iter().for_each(|mode| all.mode(mode));
-        }
         unused.retain(|&op| {
             let mut used = false;
             for ty in types() {

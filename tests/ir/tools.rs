@@ -7,7 +7,7 @@ use std::{
 
 use rspirv::binary::Disassemble;
 use vkiln::shader::{
-    Features, Module, Options, Source, Stage,
+    Features, Module, Options, Primitive, Source, Stage,
     ir::{Builder, Decoration, Mode, Storage, Type, Value, Variable},
 };
 
@@ -15,12 +15,15 @@ pub fn without(features: Features) -> Options {
     Options { features: Features::all() - features, ..Options::default() }
 }
 
-/// A builder with a workgroup size where its stage needs one.
+/// A builder with the modes that its stage needs.
 pub fn builder(stage: Stage, options: &Options) -> Builder {
     let mut b = Builder::new(stage, options);
     if stage == Stage::Compute {
         let one = b.u32(1);
         b.mode(Mode::LocalSize([one; 3]));
+    } else if stage == Stage::Geometry {
+        let modes = [Mode::Input(Primitive::Points), Mode::Output(Primitive::Points), Mode::OutputVertices(1)];
+        modes.into_iter().for_each(|mode| b.mode(mode));
     }
     b
 }

@@ -4,60 +4,9 @@ use rspirv::spirv::{BuiltIn, Capability as C, ImageFormat};
 
 use crate::shader::{
     DescriptorClass, Dimension, Error, Features as F, Stage,
+    capability::{feature, float_feature, indexing, missing_float_control},
     ir::{Decoration, Flags, ImageType, ImageUse, Inst, Mode, Op, Program, Scalar, Storage, Texel, Type, Value},
 };
-
-/// The feature that a capability needs, with its name in Vulkan. `None` stands for one that [`F`] cannot have.
-fn feature(capability: C) -> (Option<F>, &'static str) {
-    let (feature, name) = match capability {
-        C::Float16 => (F::FLOAT16, "shaderFloat16"),
-        C::Float64 => (F::FLOAT64, "shaderFloat64"),
-        C::Int8 => (F::INT8, "shaderInt8"),
-        C::Int16 => (F::INT16, "shaderInt16"),
-        C::Int64 => (F::INT64, "shaderInt64"),
-        C::DemoteToHelperInvocation => (F::DEMOTE, "shaderDemoteToHelperInvocation"),
-        C::DrawParameters => (F::DRAW_PARAMETERS, "shaderDrawParameters"),
-        C::Geometry => (F::GEOMETRY, "geometryShader"),
-        C::Tessellation => (F::TESSELLATION, "tessellationShader"),
-        C::GeometryPointSize | C::TessellationPointSize => {
-            (F::LATE_POINT_SIZE, "shaderTessellationAndGeometryPointSize")
-        }
-        C::ClipDistance => (F::CLIP_DISTANCE, "shaderClipDistance"),
-        C::CullDistance => (F::CULL_DISTANCE, "shaderCullDistance"),
-        C::ImageGatherExtended => (F::GATHER_EXTENDED, "shaderImageGatherExtended"),
-        C::StorageImageReadWithoutFormat => (F::READ_WITHOUT_FORMAT, "shaderStorageImageReadWithoutFormat"),
-        C::StorageImageWriteWithoutFormat => (F::WRITE_WITHOUT_FORMAT, "shaderStorageImageWriteWithoutFormat"),
-        C::StorageImageMultisample | C::ImageMSArray => (F::MULTISAMPLE_STORAGE, "shaderStorageImageMultisample"),
-        C::MinLod => (F::MIN_LOD, "shaderResourceMinLod"),
-        C::SampledCubeArray | C::ImageCubeArray => (F::CUBE_ARRAY, "imageCubeArray"),
-        C::SampleRateShading | C::InterpolationFunction => (F::SAMPLE_SHADING, "sampleRateShading"),
-        C::MultiViewport => (F::MULTI_VIEWPORT, "multiViewport"),
-        C::ShaderViewportIndexLayerEXT => (F::EARLY_LAYER, "VK_EXT_shader_viewport_index_layer"),
-        C::TransformFeedback => (F::TRANSFORM_FEEDBACK, "transformFeedback"),
-        C::GeometryStreams => (F::GEOMETRY_STREAMS, "geometryStreams"),
-        C::GroupNonUniformVote => (F::SUBGROUP_VOTE, "VK_SUBGROUP_FEATURE_VOTE_BIT"),
-        C::GroupNonUniformBallot => (F::SUBGROUP_BALLOT, "VK_SUBGROUP_FEATURE_BALLOT_BIT"),
-        C::GroupNonUniformShuffle | C::GroupNonUniformShuffleRelative => {
-            (F::SUBGROUP_SHUFFLE, "VK_SUBGROUP_FEATURE_SHUFFLE_BIT")
-        }
-        C::GroupNonUniformQuad => (F::SUBGROUP_QUAD, "VK_SUBGROUP_FEATURE_QUAD_BIT"),
-        C::GroupNonUniformArithmetic | C::GroupNonUniformClustered => {
-            (F::SUBGROUP_ARITHMETIC, "VK_SUBGROUP_FEATURE_ARITHMETIC_BIT")
-        }
-        C::SampleMaskPostDepthCoverage => (F::POST_DEPTH_COVERAGE, "VK_EXT_post_depth_coverage"),
-        C::StorageBuffer8BitAccess => (F::STORAGE_8BIT, "storageBuffer8BitAccess"),
-        C::StorageBuffer16BitAccess => (F::STORAGE_16BIT, "storageBuffer16BitAccess"),
-        C::UniformAndStorageBuffer8BitAccess => return (None, "uniformAndStorageBuffer8BitAccess"),
-        C::UniformAndStorageBuffer16BitAccess => return (None, "uniformAndStorageBuffer16BitAccess"),
-        C::StoragePushConstant8 => return (None, "storagePushConstant8"),
-        C::StoragePushConstant16 => return (None, "storagePushConstant16"),
-        C::StorageInputOutput16 => return (None, "storageInputOutput16"),
-        C::Int64ImageEXT => return (None, "shaderImageInt64Atomics"),
-        // Every device has the rest, or whoever asks for them has checked a finer condition.
-        _ => (F::empty(), ""),
-    };
-    (Some(feature), name)
-}
 
 fn format_capability(format: ImageFormat) -> C {
     use ImageFormat::*;
@@ -106,8 +55,11 @@ pub(super) trait Needs<'a> {
             return;
         }
         self.capabilities().push(capability);
-        let (feature, name) = feature(capability);
-        self.need_feature(feature, name);
+        if let Some((feature, name)) = feature(capability) {
+            self.need_feature(Some(feature), name);
+        } else if capability == C::Int64ImageEXT {
+            self.need_feature(None, "shaderImageInt64Atomics");
+        }
         let is_subgroup = (C::GroupNonUniform as u32..=C::GroupNonUniformQuad as u32).contains(&(capability as u32));
         let stage = self.program().stage();
         if is_subgroup && self.program().options().subgroup_stages >> stage as u8 & 1 == 0 {
@@ -122,28 +74,12 @@ pub(super) trait Needs<'a> {
     }
 
     fn has(&self, feature: Option<F>) -> bool {
-        feature.is_some_and(|feature| self.program().options().features.contains(feature))
+        feature.is_some_and(|feature| self.program().options().features.intersects(feature))
     }
 
     /// Declares what an index into an array of `class` needs.
     fn need_indexing(&mut self, class: DescriptorClass, non_uniform: bool) {
-        use DescriptorClass::*;
-        let (dynamic, any) = match class {
-            Sampler | CombinedImageSampler | SampledImage => {
-                (C::SampledImageArrayDynamicIndexing, C::SampledImageArrayNonUniformIndexing)
-            }
-            StorageImage => (C::StorageImageArrayDynamicIndexing, C::StorageImageArrayNonUniformIndexing),
-            UniformTexelBuffer => {
-                (C::UniformTexelBufferArrayDynamicIndexing, C::UniformTexelBufferArrayNonUniformIndexing)
-            }
-            StorageTexelBuffer => {
-                (C::StorageTexelBufferArrayDynamicIndexing, C::StorageTexelBufferArrayNonUniformIndexing)
-            }
-            UniformBuffer => (C::UniformBufferArrayDynamicIndexing, C::UniformBufferArrayNonUniformIndexing),
-            StorageBuffer => (C::StorageBufferArrayDynamicIndexing, C::StorageBufferArrayNonUniformIndexing),
-            InputAttachment => (C::InputAttachmentArrayDynamicIndexing, C::InputAttachmentArrayNonUniformIndexing),
-            AccelerationStructure => return,
-        };
+        let Some([dynamic, any]) = indexing(class) else { return };
         self.need(dynamic);
         if non_uniform {
             self.need(C::ShaderNonUniform);
@@ -172,13 +108,15 @@ pub(super) trait Needs<'a> {
             (SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask, _) => {
                 &[C::GroupNonUniformBallot]
             }
+            (FragStencilRefEXT, _) => &[C::StencilExportEXT],
+            (BaryCoordKHR | BaryCoordNoPerspKHR, _) => &[C::FragmentBarycentricKHR],
             (ViewIndex, _) => &[C::MultiView],
             (DeviceIndex, _) => &[C::DeviceGroup],
             _ if built_in as u32 <= InstanceIndex as u32 => &[],
             _ => return self.fail(Error::Unimplemented(format!("the built-in {built_in:?}"))),
         };
         for &capability in capabilities {
-            if !is_member || self.has(feature(capability).0) {
+            if !is_member || feature(capability).is_none_or(|(feature, _)| self.has(Some(feature))) {
                 self.need(capability);
             }
         }
@@ -195,6 +133,9 @@ pub(super) trait Needs<'a> {
         for &mode in self.program().modes() {
             match (mode, float_control(mode)) {
                 (Mode::PostDepthCoverage, _) => self.need(C::SampleMaskPostDepthCoverage),
+                (Mode::StencilRefReplacing, _) => self.need(C::StencilExportEXT),
+                (Mode::PixelInterlock { .. }, _) => self.need(C::FragmentShaderPixelInterlockEXT),
+                (Mode::SampleInterlock { .. }, _) => self.need(C::FragmentShaderSampleInterlockEXT),
                 (Mode::Xfb, _) => self.need(C::TransformFeedback),
                 (_, Some((control, width))) => self.need_float_control(control, width),
                 _ => {}
@@ -204,14 +145,8 @@ pub(super) trait Needs<'a> {
 
     fn need_float_control(&mut self, control: C, width: u8) {
         self.need(control);
-        let features = match control {
-            C::DenormPreserve => [F::KEEP_DENORMALS_16, F::KEEP_DENORMALS_32, F::KEEP_DENORMALS_64].map(Some),
-            C::DenormFlushToZero => [None, Some(F::FLUSH_DENORMALS_32), None],
-            C::RoundingModeRTE => [F::ROUND_TO_EVEN_16, F::ROUND_TO_EVEN_32, F::ROUND_TO_EVEN_64].map(Some),
-            _ => [F::PRESERVE_SPECIALS_16, F::PRESERVE_SPECIALS_32, F::PRESERVE_SPECIALS_64].map(Some),
-        };
-        if !self.has([16, 32, 64].iter().position(|&known| known == width).and_then(|at| features[at])) {
-            self.fail(Error::MissingFeature(format!("shader{control:?}Float{width}")));
+        if !self.has(float_feature(control, width.into())) {
+            self.fail(missing_float_control(control, width.into()));
         }
     }
 
@@ -220,6 +155,7 @@ pub(super) trait Needs<'a> {
             Decoration::BuiltIn(built_in) => self.need_built_in(built_in, is_member),
             Decoration::Stream(_) => self.need(C::GeometryStreams),
             Decoration::XfbBuffer(_) | Decoration::XfbStride(_) => self.need(C::TransformFeedback),
+            Decoration::PerVertexKHR => self.need(C::FragmentBarycentricKHR),
             Decoration::Sample => self.need(C::SampleRateShading),
             _ => {}
         }
@@ -286,11 +222,11 @@ pub(super) trait Needs<'a> {
     fn need_atomic(&mut self, target: Type) {
         let shared = target.storage() == Some(Storage::Shared);
         if target.pointee().bits() == 64 {
-            self.need(C::Int64Atomics);
             match shared {
                 true => self.need_feature(Some(F::SHARED_INT64_ATOMICS), "shaderSharedInt64Atomics"),
                 false => self.need_feature(Some(F::BUFFER_INT64_ATOMICS), "shaderBufferInt64Atomics"),
             }
+            self.need(C::Int64Atomics);
         } else if target.pointee() == Type::F32 && target.storage() != Some(Storage::Texel) {
             self.need_feature(None, if shared { "shaderSharedFloat32Atomics" } else { "shaderBufferFloat32Atomics" });
         }

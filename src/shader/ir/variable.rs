@@ -70,6 +70,7 @@ pub enum Decoration {
     Centroid,
     Sample,
     Patch,
+    PerVertexKHR,
     Invariant,
     Coherent,
     Volatile,
@@ -176,6 +177,15 @@ pub enum Mode {
     DepthGreater,
     DepthLess,
     DepthUnchanged,
+    StencilRefReplacing,
+    /// Fragments of one pixel take turns between `begin_interlock` and `end_interlock`, in order if `ordered`.
+    PixelInterlock {
+        ordered: bool,
+    },
+    /// The same for fragments that cover one sample.
+    SampleInterlock {
+        ordered: bool,
+    },
     Xfb,
     /// For floats of this width.
     DenormPreserve(u8),

@@ -9,7 +9,8 @@ use super::{
     uniformity::find_divergence,
 };
 use crate::shader::{
-    DescriptorClass, Error,
+    Error,
+    capability::missing_indexing,
     ir::{Flags, Hint, Op, Program, Type, Value},
 };
 
@@ -61,14 +62,6 @@ pub(super) fn lower(mut program: Program) -> Result<Program, Error> {
         find_elements(&rewriter.b, old, &unsupported, &mut elements);
         (!elements.is_empty() && !is_link(&rewriter.b, old)).then(|| choose(rewriter, old, &elements, &mut Vec::new()))
     })
-}
-
-fn missing_indexing(class: DescriptorClass, has_dynamic: bool) -> Error {
-    let class = match class {
-        DescriptorClass::Sampler | DescriptorClass::CombinedImageSampler => DescriptorClass::SampledImage,
-        class => class,
-    };
-    Error::MissingFeature(format!("shader{class:?}Array{}Indexing", if has_dynamic { "NonUniform" } else { "Dynamic" }))
 }
 
 /// Lists those of the sorted `wanted` that `value` reaches through links.

@@ -36,18 +36,7 @@ impl Program {
                 _ => interface.resources.extend(self.resource(value)),
             }
         }
-        interface.resources.sort_by_key(|resource| (resource.set, resource.binding));
-        interface.resources.dedup_by(|alias, first| {
-            let same = (alias.set, alias.binding) == (first.set, first.binding);
-            if same {
-                first.written |= alias.written;
-                first.count = if alias.count.min(first.count) == 0 { 0 } else { alias.count.max(first.count) };
-                if alias.class != first.class && alias.class.max(first.class) <= DescriptorClass::SampledImage {
-                    (first.class, first.image) = (DescriptorClass::CombinedImageSampler, first.image.or(alias.image));
-                }
-            }
-            same
-        });
+        Resource::merge_aliases(&mut interface.resources);
         interface.attributes.sort_by_key(|&(location, _)| location);
         interface.attributes.dedup_by_key(|&mut (location, _)| location);
         interface.spec_constants.sort_unstable();

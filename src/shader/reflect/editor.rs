@@ -170,7 +170,7 @@ impl<'i, 'a> Editor<'i, 'a> {
     /// The functions, with the prologue in place and each pointer into a replaced input pointing into its stand-in.
     fn rewrite_functions(&mut self) -> Vec<u32> {
         let index = self.index;
-        let glsl = index.imports("GLSL.std.450");
+        let glsl = index.imports(&["GLSL.std.450"]);
         // The prologue follows the variables that must open the first block.
         let mut body = index.body(self.entry.function);
         let first_label = body.find(|inst| inst.op() == Op::Label);

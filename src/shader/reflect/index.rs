@@ -155,9 +155,15 @@ impl<'a> Index<'a> {
         head.filter(|inst| inst.op() == Op::FunctionParameter).map(|inst| inst.word(2))
     }
 
-    /// The ids of the extended instruction sets whose names start with `prefix`, in order.
-    pub fn imports(&self, prefix: &str) -> Vec<u32> {
-        let is_named = |import: &Inst<'_>| import.string(2).is_ok_and(|(name, _)| name.starts_with(prefix));
+    /// The ids of the extended instruction sets that change nothing of what a module does, in order.
+    pub fn non_semantic_imports(&self) -> Vec<u32> {
+        self.imports(&["NonSemantic.", "DebugInfo", "OpenCL.DebugInfo."])
+    }
+
+    /// The ids of the extended instruction sets whose names start with one of `prefixes`, in order.
+    pub fn imports(&self, prefixes: &[&str]) -> Vec<u32> {
+        let is_wanted = |name: &str| prefixes.iter().any(|prefix| name.starts_with(prefix));
+        let is_named = |import: &Inst<'_>| import.string(2).is_ok_and(|(name, _)| is_wanted(&name));
         let mut ids: Vec<_> = self.section(Section::Imports).filter(is_named).map(|import| import.word(1)).collect();
         ids.sort_unstable();
         ids

@@ -9,8 +9,7 @@ use super::words::{Inst, malformed};
 use crate::shader::ir::vulkan_format;
 use crate::shader::{DescriptorClass, Dimension, Error, ImageShape, Resource, Source};
 
-/// The bindings that `variables` need, in order. Variables that share a binding become one resource, unless their
-/// classes disagree: whether a layout can serve those is not the module's to say.
+/// The bindings that `variables` need, in order.
 pub(super) fn bindings(index: &Index<'_>, usage: &Usage, variables: &[Variable]) -> Result<Vec<Resource>, Error> {
     let mut declared = Vec::new();
     for &variable in variables {
@@ -20,26 +19,8 @@ pub(super) fn bindings(index: &Index<'_>, usage: &Usage, variables: &[Variable])
         }
         declared.push(resource);
     }
-    declared.sort_by_key(|resource| (resource.set, resource.binding, resource.class));
-    declared.dedup_by(|alias, kept| absorb(kept, alias));
+    Resource::merge_aliases(&mut declared);
     Ok(declared)
-}
-
-/// Widens `kept` to serve `alias` too, if they share a binding and one descriptor can serve both.
-fn absorb(kept: &mut Resource, alias: &Resource) -> bool {
-    use DescriptorClass::{CombinedImageSampler, SampledImage, Sampler};
-    if (kept.set, kept.binding) != (alias.set, alias.binding) {
-        return false;
-    }
-    kept.class = match (kept.class, alias.class) {
-        (first, second) if first == second => first,
-        (Sampler | CombinedImageSampler, CombinedImageSampler | SampledImage) => CombinedImageSampler,
-        _ => return false,
-    };
-    kept.count = if kept.count == 0 || alias.count == 0 { 0 } else { kept.count.max(alias.count) };
-    kept.image = kept.image.or(alias.image);
-    kept.written |= alias.written;
-    true
 }
 
 impl Index<'_> {
@@ -129,7 +110,7 @@ impl Index<'_> {
             _ => sampled,
         };
         let Some(format) = ImageFormat::from_u32(format) else { malformed!("%{id} has an unknown format") };
-        let numeric = self.scalar(texel)?.0;
-        Ok((class, Some(ImageShape { dimension, numeric, compare: false, format: vulkan_format(format) })))
+        let (numeric, format) = (self.scalar(texel)?.0, if is_storage { vulkan_format(format) } else { 0 });
+        Ok((class, Some(ImageShape { dimension, numeric, compare: false, format })))
     }
 }

@@ -28,7 +28,7 @@ impl Usage {
             usage: Self { named: vec![false; index.bound()], indexed: <_>::default(), compared: <_>::default() },
             compared: Vec::new(),
             calls: Vec::new(),
-            non_semantic: index.imports("NonSemantic."),
+            non_semantic: index.non_semantic_imports(),
         };
         walk.call_tree(entry.function)?;
         walk.trace_comparisons();

@@ -1,6 +1,6 @@
 //! Where inputs and outputs lie: Vulkan's assignment of locations and components.
 
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::index::{Entry, Index};
 use super::types::{Variable, deeper};
@@ -62,13 +62,15 @@ impl<'a> Index<'a> {
     }
 
     /// Whether the input or output `variable` is an array with an element for each vertex.
-    fn is_per_vertex(&self, variable: Variable, stage: Stage) -> Result<bool, Error> {
+    pub fn is_per_vertex(&self, variable: Variable, stage: Stage) -> Result<bool, Error> {
         let is_arrayed = match (stage, variable.class) {
             (Stage::TessControl, _) | (Stage::TessEval | Stage::Geometry, StorageClass::Input) => true,
             _ => self.has(variable.id, Decoration::PerVertexKHR),
         };
         let is_array = self.definition(variable.ty).op() == Op::TypeArray;
-        Ok(is_arrayed && is_array && !self.is_marked(variable, Decoration::Patch)?)
+        let built_in = self.decoration(variable.id, None, Decoration::BuiltIn).and_then(BuiltIn::from_u32);
+        let is_level = matches!(built_in, Some(BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner));
+        Ok(is_arrayed && is_array && !is_level && !self.is_marked(variable, Decoration::Patch)?)
     }
 
     /// The inputs or the outputs that `entry` lists, in order of id, but for the built-in ones. Vulkan matches all of

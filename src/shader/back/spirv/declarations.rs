@@ -115,6 +115,6 @@ fn encode(decoration: Decoration) -> (D, Option<u32>) {
     same_names!(
         Location Component Index InputAttachmentIndex Offset MatrixStride Stream XfbBuffer XfbStride;
         RowMajor ColMajor Flat NoPerspective Centroid Sample Patch Invariant Coherent Volatile Restrict Aliased
-        NonWritable NonReadable RelaxedPrecision
+        NonWritable NonReadable RelaxedPrecision PerVertexKHR
     )
 }

@@ -124,6 +124,11 @@ impl Writer<'_> {
             Mode::SignedZeroInfNanPreserve(width) => return (M::SignedZeroInfNanPreserve, Some(width.into())),
             Mode::RoundingModeRte(width) => return (M::RoundingModeRTE, Some(width.into())),
             Mode::PostDepthCoverage => M::PostDepthCoverage,
+            Mode::StencilRefReplacing => M::StencilRefReplacingEXT,
+            Mode::PixelInterlock { ordered: true } => M::PixelInterlockOrderedEXT,
+            Mode::PixelInterlock { ordered: false } => M::PixelInterlockUnorderedEXT,
+            Mode::SampleInterlock { ordered: true } => M::SampleInterlockOrderedEXT,
+            Mode::SampleInterlock { ordered: false } => M::SampleInterlockUnorderedEXT,
             Mode::Xfb => M::Xfb,
             Mode::LocalSize(_) => M::LocalSize,
             Mode::Input(Primitive::Points) => M::InputPoints,
@@ -158,7 +163,14 @@ fn extension(capability: C) -> Option<(&'static str, u8)> {
         C::DemoteToHelperInvocation => ("SPV_EXT_demote_to_helper_invocation", 6),
         C::ShaderViewportIndexLayerEXT => ("SPV_EXT_shader_viewport_index_layer", u8::MAX),
         C::SampleMaskPostDepthCoverage => ("SPV_KHR_post_depth_coverage", u8::MAX),
-        C::StorageBuffer8BitAccess => ("SPV_KHR_8bit_storage", 5),
+        C::StencilExportEXT => ("SPV_EXT_shader_stencil_export", u8::MAX),
+        C::FragmentBarycentricKHR => ("SPV_KHR_fragment_shader_barycentric", u8::MAX),
+        C::FragmentShaderPixelInterlockEXT | C::FragmentShaderSampleInterlockEXT => {
+            ("SPV_EXT_fragment_shader_interlock", u8::MAX)
+        }
+        C::StorageBuffer8BitAccess | C::UniformAndStorageBuffer8BitAccess | C::StoragePushConstant8 => {
+            ("SPV_KHR_8bit_storage", 5)
+        }
         C::DenormPreserve | C::DenormFlushToZero | C::SignedZeroInfNanPreserve | C::RoundingModeRTE => {
             ("SPV_KHR_float_controls", 4)
         }

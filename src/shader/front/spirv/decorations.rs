@@ -33,6 +33,7 @@ pub(super) fn convert(words: &[u32]) -> Result<Option<Decoration>, Error> {
         S::Centroid => Decoration::Centroid,
         S::Sample => Decoration::Sample,
         S::Patch => Decoration::Patch,
+        S::PerVertexKHR => Decoration::PerVertexKHR,
         S::Invariant => Decoration::Invariant,
         S::Coherent => Decoration::Coherent,
         S::Volatile => Decoration::Volatile,
@@ -45,6 +46,8 @@ pub(super) fn convert(words: &[u32]) -> Result<Option<Decoration>, Error> {
         S::NoSignedWrap | S::NoUnsignedWrap | S::Uniform | S::UniformId | S::CounterBuffer | S::Alignment => {
             return Ok(None);
         }
+        // A pointer held in memory is refused by its type, which says more.
+        S::AliasedPointer | S::RestrictPointer => return Ok(None),
         other => refuse!("the decoration {other:?}"),
     }))
 }

@@ -108,14 +108,15 @@ pub(super) fn lift(
         built_ins: FxHashMap::default(),
         twins: FxHashMap::default(),
         call_depths: Vec::new(),
-        glsl: index.imports("GLSL.std.450"),
-        non_semantic: index.imports("NonSemantic."),
+        glsl: index.imports(&["GLSL.std.450"]),
+        non_semantic: index.non_semantic_imports(),
         non_uniform: divergence::non_uniform_ids(index),
         names: names.collect(),
         steps: 0,
     };
     lifter.globals(entry.interface)?;
     lifter.modes(entry)?;
+    lifter.initialize_outputs(entry)?;
     lifter.inline(entry.function, &[])?;
     for output in index.outputs(entry, stage)? {
         lifter.b.publish(output);

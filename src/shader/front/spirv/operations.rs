@@ -12,7 +12,7 @@ use super::lifter::{Def, Lifter, Slot};
 use super::reference::Reference;
 use super::refuse;
 use crate::shader::Error;
-use crate::shader::ir::{Builder, Encoding, Kind, Op, Scalar, Type, Value, Yields};
+use crate::shader::ir::{Builder, Encoding, Kind, Op, Scalar, Traits, Type, Value, Yields};
 use crate::shader::reflect::{Inst, Shape, deeper, malformed};
 
 /// The IR's opcodes, by the number of their core instruction or of their instruction in `GLSL.std.450`.
@@ -43,13 +43,15 @@ impl<'a> Lifter<'_, 'a> {
     pub fn instruction(&mut self, inst: Inst<'a>) -> Result<(), Error> {
         self.spend(1 + inst.words.len() / 8)?;
         match inst.op() {
-            S::Nop | S::Line | S::NoLine | S::Variable | S::SelectionMerge | S::LoopMerge => {}
-            S::ExtInst if self.non_semantic.binary_search(&inst.word(3)).is_ok() => {}
+            S::Nop | S::Line | S::NoLine | S::Variable | S::SelectionMerge | S::LoopMerge | S::AssumeTrueKHR => {}
+            S::ExtInst | S::ExtInstWithForwardRefsKHR if self.non_semantic.binary_search(&inst.word(3)).is_ok() => {}
             S::Store | S::CopyMemory => self.write_instruction(inst)?,
             S::ImageWrite => self.image_write(inst)?,
             S::AtomicStore => _ = self.atomic(inst, 1)?,
             S::ControlBarrier | S::MemoryBarrier => self.barrier(inst)?,
             S::DemoteToHelperInvocation => _ = self.b.demote(),
+            S::BeginInvocationInterlockEXT => _ = self.b.begin_interlock(),
+            S::EndInvocationInterlockEXT => _ = self.b.end_interlock(),
             op @ (S::EmitVertex | S::EmitStreamVertex | S::EndPrimitive | S::EndStreamPrimitive) => {
                 let stream = if inst.words.len() > 1 { self.value(inst.word(1))? } else { self.b.u32(0) };
                 let emits = matches!(op, S::EmitVertex | S::EmitStreamVertex);
@@ -71,10 +73,11 @@ impl<'a> Lifter<'_, 'a> {
             S::FunctionCall => return self.inline(inst.word(3), inst.tail(4)),
             S::Phi => return self.joined(inst.word(2)),
             S::Undef => return self.constant(inst),
-            S::CopyObject | S::CopyLogical => return self.def(inst.word(3)).cloned(),
+            S::CopyObject | S::CopyLogical | S::ExpectKHR => return self.def(inst.word(3)).cloned(),
             S::Select => return self.select(inst),
             S::CompositeExtract => return self.extract(inst),
             S::ExtInst => self.extended(inst)?,
+            S::SDot | S::UDot | S::SUDot => self.integer_dot(inst)?,
             _ if super::images::reads_image(op) => self.image_read(inst)?,
             _ if super::synchronization::is_atomic(op) => self.atomic(inst, 3)?,
             _ if super::synchronization::is_subgroup(op) => self.subgroup(inst)?,
@@ -87,6 +90,12 @@ impl<'a> Lifter<'_, 'a> {
         let code = inst.op();
         if let Some(op) = plain(code) {
             let (ty, mut operands) = (self.ty(inst.word(1))?, self.values(inst.tail(3))?);
+            // The IR has derivatives of 32-bit floats alone.
+            if let (true, Some(Scalar::F16), &[x]) = (op.is(Traits::FRAGMENT), ty.scalar(), &operands[..]) {
+                let wide = self.b.f_to_f(ty.with_scalar(Scalar::F32), x);
+                let derivative = self.b.apply(op, &[wide]);
+                return Ok(self.b.f_to_f(ty, derivative));
+            }
             return Ok(self.apply(op, ty, &mut operands));
         }
         // The instruction is named before anything is said of its operands.
@@ -155,6 +164,36 @@ impl<'a> Lifter<'_, 'a> {
             _ => [self.b.imul(a, b), self.b.smul_high(a, b)],
         };
         self.b.construct(pair, &parts)
+    }
+
+    /// The dot product of integer vectors, or of words that each hold four bytes.
+    fn integer_dot(&mut self, inst: Inst<'a>) -> Result<Value, Error> {
+        let (ty, a, b) = (self.ty(inst.word(1))?, self.value(inst.word(3))?, self.value(inst.word(4))?);
+        let is_packed = self.b.type_of(a).lanes() == 1;
+        let mut sum = self.b.zero(ty);
+        for lane in 0..if is_packed { 4 } else { self.b.type_of(a).lanes() as u32 } {
+            let [a, b] = [(a, inst.op() != S::UDot), (b, inst.op() == S::SDot)].map(|(x, is_signed)| {
+                let factor = if is_packed {
+                    let field = [x, self.b.u32(8 * lane), self.b.u32(8)];
+                    self.b.apply(if is_signed { Op::SBitExtract } else { Op::UBitExtract }, &field)
+                } else {
+                    self.b.extract(x, lane)
+                };
+                self.resize_integer(factor, is_signed, ty)
+            });
+            let product = self.b.imul(a, b);
+            sum = self.b.iadd(sum, product);
+        }
+        Ok(sum)
+    }
+
+    fn resize_integer(&mut self, x: Value, is_signed: bool, to: Type) -> Value {
+        let unsigned = [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64].into_iter().find(|s| s.bits() == to.bits());
+        let resized = match unsigned.filter(|_| self.b.type_of(x).bits() != to.bits()) {
+            Some(wide) => self.b.emit(if is_signed { Op::SToS } else { Op::UToU }, wide.into(), &[x]),
+            None => x,
+        };
+        self.b.bitcast(to, resized)
     }
 
     fn extended(&mut self, inst: Inst<'a>) -> Result<Value, Error> {

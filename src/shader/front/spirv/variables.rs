@@ -1,13 +1,15 @@
 //! Variables. Their decorations are [`Lifter::define`]'s to add.
 
-use rspirv::spirv::{Decoration as D, Op as S, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration as D, MemorySemantics, Op as S, Scope, StorageClass};
 
 use super::lifter::{Def, Lifter};
 use super::reference::{Place, Reference, Root};
 use super::{decorations, refuse};
-use crate::shader::ir::{Compound, Decoration, ImageType, ImageUse, Storage, Type, Value, Variable, storage_format};
-use crate::shader::reflect::{self, Inst, malformed};
-use crate::shader::{DescriptorClass, Error, Resource};
+use crate::shader::ir::{
+    Barrier, Compound, Decoration, ImageType, ImageUse, Storage, Type, Value, Variable, storage_format,
+};
+use crate::shader::reflect::{self, Entry, Inst, malformed};
+use crate::shader::{DescriptorClass, Error, Resource, Stage};
 
 impl<'a> Lifter<'_, 'a> {
     pub fn global_variable(&mut self, inst: Inst<'a>) -> Result<(), Error> {
@@ -28,6 +30,7 @@ impl<'a> Lifter<'_, 'a> {
             let Some(variable) = this.index.variable(id) else { refuse!("the storage class {}", inst.word(3)) };
             let ty = this.ty(variable.ty)?;
             Ok(match &this.defs[id as usize] {
+                _ if ty == Type::VOID => Def::Nothing,
                 // Calls never overlap, so they share the memory.
                 earlier @ Def::Reference(_) if !ty.is_simple() => earlier.clone(),
                 _ => Reference::from(this.own_memory(id, ty, None)).into(),
@@ -68,29 +71,54 @@ impl<'a> Lifter<'_, 'a> {
             StorageClass::Output => (Storage::Output, decorated),
             class => refuse!("the storage class {class:?}"),
         };
-        let place = if self.index.decoration(innermost, Some(0), D::BuiltIn).is_some() {
-            // Transform feedback captures a member even if nothing writes it.
-            for member in 0..self.index.definition(innermost).tail(2).len() as u32 {
-                if storage == Storage::Output && self.index.decoration(innermost, Some(member), D::Offset).is_some() {
-                    self.built_in(id, member)?;
-                }
-            }
-            Place::new(Root::BuiltIns(id), ty)
-        } else {
-            self.place(id, Variable::new(storage, ty))
-        };
-        if let Some(value) = initializer {
-            self.initialize_output(&place, value)?;
+        if self.index.decoration(innermost, Some(0), D::BuiltIn).is_none() {
+            return Ok(self.place(id, Variable::new(storage, ty)));
         }
-        Ok(place)
+        // Transform feedback captures a member even if nothing writes it.
+        for member in 0..self.index.definition(innermost).tail(2).len() as u32 {
+            if storage == Storage::Output && self.index.decoration(innermost, Some(member), D::Offset).is_some() {
+                self.built_in(id, member)?;
+            }
+        }
+        Ok(Place::new(Root::BuiltIns(id), ty))
     }
 
-    /// Writes an output's initializer, since GLSL has no such thing.
-    fn initialize_output(&mut self, place: &Place, value: Value) -> Result<(), Error> {
-        if self.b.stage() == crate::shader::Stage::TessControl {
-            refuse!("an initializer on an output of the tessellation control stage");
+    /// Writes the outputs' initializers, since GLSL has no such thing.
+    pub fn initialize_outputs(&mut self, entry: &Entry<'_>) -> Result<(), Error> {
+        let mut is_shared = false;
+        for variable in entry.variables(self.index).into_iter().filter(|found| found.class == StorageClass::Output) {
+            let Some(&initializer) = self.index.definition(variable.id).words.get(4) else { continue };
+            let (output, value) = (self.reference(variable.id)?, self.value(initializer)?);
+            if self.b.stage() == Stage::TessControl {
+                is_shared = true;
+                self.initialize_share(variable, &output, value)?;
+            } else {
+                self.store(&output, value)?;
+            }
         }
-        self.store(&place.clone().into(), value)
+        if is_shared {
+            let (execution, memory) = (Some(Scope::Workgroup), Scope::Invocation);
+            self.b.barrier(Barrier { execution, memory, semantics: MemorySemantics::empty() });
+        }
+        Ok(())
+    }
+
+    /// The invocations of a patch share its outputs. Each may write only its own vertex, and the first does the rest.
+    fn initialize_share(&mut self, variable: reflect::Variable, output: &Reference, value: Value) -> Result<(), Error> {
+        let invocation = self.b.built_in(Storage::Input, BuiltIn::InvocationId, Type::I32);
+        let invocation = self.b.load(invocation);
+        if self.index.is_per_vertex(variable, Stage::TessControl)? {
+            let all = Variable { initializer: Some(value), ..Variable::new(Storage::Private, self.b.type_of(value)) };
+            let (all, vertex) = (self.b.variable(all), self.descend(output, &[invocation])?);
+            let own = self.b.load_at(all, &[invocation]);
+            return self.store(&vertex, own);
+        }
+        let zero = self.b.u32(0);
+        let is_first = self.b.ieq(invocation, zero);
+        self.b.begin_if(is_first);
+        self.store(output, value)?;
+        self.b.end_if();
+        Ok(())
     }
 
     fn place(&mut self, id: u32, variable: Variable) -> Place {

@@ -287,6 +287,12 @@ ops! {
         /** Whether this invocation is a helper, from the start or by demotion. */
         IsHelper is_helper() -> Fixed(Type::BOOL), Core(S::IsHelperInvocationEXT), "helperInvocationEXT",
             Traits::FRAGMENT, DemoteToHelperInvocation;
+        /** Starts the stretch in which overlapping fragments take turns. It runs once, and needs an interlock mode. */
+        BeginInterlock begin_interlock() -> Fixed(Type::VOID),
+            Core(S::BeginInvocationInterlockEXT), "beginInvocationInterlockARB", EFFECT.union(Traits::FRAGMENT);
+        /** Ends that stretch. */
+        EndInterlock end_interlock() -> Fixed(Type::VOID),
+            Core(S::EndInvocationInterlockEXT), "endInvocationInterlockARB", EFFECT.union(Traits::FRAGMENT);
         /** Emits a geometry stage's vertex to a stream. */
         EmitVertex emit_vertex(stream: Literal) -> Fixed(Type::VOID), Custom, "EmitStreamVertex", EFFECT;
         /** Ends a geometry stage's primitive in a stream. */

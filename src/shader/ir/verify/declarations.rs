@@ -3,13 +3,35 @@
 use super::{Check, alike, is_float, is_integer, require};
 use crate::shader::{
     Error, Stage,
-    ir::{Compound, Mode, Program, Storage, Type, Variable},
+    ir::{Compound, Decoration, Mode, Program, Scalar, Storage, Type, Variable},
 };
 
 /// Bounds the recursion of everything that walks a type.
 const MAX_TYPE_DEPTH: u32 = 64;
 /// Bounds the time of everything that walks a type, whose members may share their types.
 const MAX_TYPE_SIZE: u32 = 1 << 16;
+
+fn suits(mode: Mode, stage: Stage) -> bool {
+    use Mode::*;
+    let tessellates = matches!(stage, Stage::TessControl | Stage::TessEval);
+    match mode {
+        LocalSize(_) => stage == Stage::Compute,
+        Input(_) | Output(_) | Invocations(_) => stage == Stage::Geometry,
+        OutputVertices(_) => stage == Stage::Geometry || tessellates,
+        Isolines | Triangles | Quads | PointMode | VertexOrderCw | VertexOrderCcw => tessellates,
+        SpacingEqual | SpacingFractionalEven | SpacingFractionalOdd => tessellates,
+        EarlyFragmentTests
+        | PostDepthCoverage
+        | DepthReplacing
+        | DepthGreater
+        | DepthLess
+        | DepthUnchanged
+        | StencilRefReplacing
+        | PixelInterlock { .. }
+        | SampleInterlock { .. } => stage == Stage::Fragment,
+        Xfb | DenormPreserve(_) | DenormFlushToZero(_) | SignedZeroInfNanPreserve(_) | RoundingModeRte(_) => true,
+    }
+}
 
 impl Program {
     pub(super) fn check_declarations(&self) -> Result<(), Error> {
@@ -36,6 +58,9 @@ impl Program {
                 let invalid = |rule| Error::InvalidIr(format!("in `{}`: {rule}", self.line(value)));
                 self.check_variable(variable).map_err(invalid)?;
             }
+        }
+        if let Some(mode) = self.modes().iter().find(|&&mode| !suits(mode, self.stage)) {
+            return Err(Error::InvalidIr(format!("a {:?} stage cannot have the mode {mode:?}", self.stage)));
         }
         self.check_modes().map_err(|rule| Error::InvalidIr(rule.to_owned()))
     }
@@ -66,17 +91,15 @@ impl Program {
         let is_block = matches!(self.compound(single), Some(Compound::Struct { block: true, .. }));
         match storage {
             Storage::Handle => require(self.is_handle(single), "a handle is an image, a sampler or both")?,
-            Storage::Uniform | Storage::Buffer | Storage::Push => require(is_block, "a buffer's type is a block")?,
+            Storage::Uniform | Storage::Buffer | Storage::Push => {
+                require(is_block, "a buffer's type is a block")?;
+                self.check_layout(single, &[])?;
+            }
             _ => require(self.is_data(ty), "it must hold plain data")?,
         }
         require(storage != Storage::Shared || self.stage == Stage::Compute, "only a compute stage has shared memory")?;
-        if matches!(storage, Storage::Input | Storage::Output)
-            && !matches!(self.compound(self.element_or_self(ty)), Some(Compound::Struct { .. }))
-        {
-            require(
-                variable.location().is_some() != variable.built_in().is_some(),
-                "it needs a location or a built-in",
-            )?;
+        if matches!(storage, Storage::Input | Storage::Output) {
+            self.check_varying(variable)?;
         }
         variable.initializer.map_or(Ok(()), |initializer| {
             require(
@@ -88,13 +111,58 @@ impl Program {
         })
     }
 
+    /// `decorations` are those of the member that `ty` is, or is an element of.
+    fn check_layout(&self, ty: Type, decorations: &[Decoration]) -> Check {
+        match self.compound(ty) {
+            Some(Compound::Struct { members, .. }) => members.iter().try_for_each(|member| {
+                require(member.offset().is_some(), "each member in a buffer needs an offset")?;
+                self.check_layout(member.ty, &member.decorations)
+            }),
+            Some(&Compound::Array { element, stride, .. }) => {
+                require(stride != 0, "an array in a buffer needs a stride")?;
+                self.check_layout(element, decorations)
+            }
+            Some(Compound::Matrix { .. }) => require(
+                decorations.iter().any(|decoration| matches!(decoration, Decoration::MatrixStride(_))),
+                "a matrix in a buffer needs `Decoration::MatrixStride`",
+            ),
+            _ => require(is_float(ty) || is_integer(ty), "a buffer holds only numbers"),
+        }
+    }
+
+    fn check_varying(&self, variable: &Variable) -> Check {
+        let mut ty = variable.ty;
+        while ty != self.element_or_self(ty) {
+            ty = self.element_or_self(ty);
+        }
+        if matches!(self.compound(ty), Some(Compound::Struct { .. })) {
+            return Ok(());
+        }
+        let has_location = variable.location().is_some();
+        require(has_location != variable.built_in().is_some(), "it needs a location or a built-in")?;
+        require(!has_location || ty.scalar() != Some(Scalar::Bool), "only a built-in may be a boolean")?;
+        let is_flat = |decoration: &Decoration| matches!(decoration, Decoration::Flat | Decoration::PerVertexKHR);
+        let is_interpolated = (self.stage, variable.storage) == (Stage::Fragment, Storage::Input)
+            && has_location
+            && !variable.decorations.iter().any(is_flat);
+        require(
+            !is_interpolated || !(is_integer(ty) || ty.scalar() == Some(Scalar::F64)),
+            "a fragment's integer or double input needs `Decoration::Flat`",
+        )
+    }
+
     fn check_modes(&self) -> Check {
+        let has = |wanted: fn(&Mode) -> bool| self.modes().iter().any(wanted);
+        let is_described = has(|mode| matches!(mode, Mode::Input(_)))
+            && has(|mode| matches!(mode, Mode::Output(_)))
+            && has(|mode| matches!(mode, Mode::OutputVertices(_)));
+        require(
+            is_described || self.stage != Stage::Geometry,
+            "a geometry stage needs `Mode::Input`, `Mode::Output` and `Mode::OutputVertices`",
+        )?;
         let size =
             self.modes().iter().find_map(|mode| if let Mode::LocalSize(size) = mode { Some(size) } else { None });
-        require(
-            size.is_some() == (self.stage == Stage::Compute),
-            "a compute stage, and no other, needs `Mode::LocalSize`",
-        )?;
+        require(size.is_some() || self.stage != Stage::Compute, "a compute stage needs `Mode::LocalSize`")?;
         let fits = |&axis| self.inst(axis).is_global() && alike(self.type_of(axis), Type::U32);
         require(size.is_none_or(|size| size.iter().all(fits)), "a workgroup's size is three 32-bit constants")
     }

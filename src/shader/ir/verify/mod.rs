@@ -6,7 +6,7 @@ mod declarations;
 mod image;
 mod special;
 
-use super::{Compound, Encoding, Flags, Kind, Op, Program, Scalar, Storage, Traits, Type, Value, Yields};
+use super::{Compound, Encoding, Flags, Kind, Mode, Op, Program, Scalar, Storage, Traits, Type, Value, Yields};
 use crate::shader::{Error, Stage};
 
 /// Which rule is broken.
@@ -197,6 +197,12 @@ impl Program {
             Op::EmitVertex | Op::EndPrimitive => {
                 require(self.stage == Stage::Geometry, "only a geometry stage may do this")
             }
+            Op::BeginInterlock | Op::EndInterlock => require(
+                self.modes()
+                    .iter()
+                    .any(|mode| matches!(mode, Mode::PixelInterlock { .. } | Mode::SampleInterlock { .. })),
+                "it needs `Mode::PixelInterlock` or `Mode::SampleInterlock`",
+            ),
             Op::Store => require(
                 first.storage().is_some_and(|storage| !storage.is_read_only() && storage != Storage::Texel),
                 "that memory cannot be stored to",
