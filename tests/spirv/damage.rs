@@ -1,14 +1,18 @@
 //! Broken modules get an error that says why, and never a panic.
 
-use vkiln::shader::{Answer, Options, Spirv};
+use vkiln::shader::{Answer, Error, Options, Spirv};
 
-use crate::tools::{assemble, compile, pass_through, translate, words};
+use crate::{
+    control, decorations, lifting,
+    tools::{assemble, compile, pass_through, translate, try_lift, words},
+};
 
 fn module(globals: &str, body: &str) -> Vec<u8> {
     assemble(&format!(
         "OpCapability Shader
         OpMemoryModel Logical GLSL450
         OpEntryPoint GLCompute %main \"main\"
+        OpExecutionMode %main LocalSize 1 1 1
         %void = OpTypeVoid
         %int = OpTypeInt 32 1
         %function = OpTypeFunction %void
@@ -50,7 +54,7 @@ fn every_truncation_is_refused() {
 }
 
 /// Copies of `bytes` with one to three words changed, the same on every run.
-pub fn mutants(bytes: &[u8], count: usize) -> impl Iterator<Item = Vec<u8>> {
+fn mutants(bytes: &[u8], count: usize) -> impl Iterator<Item = Vec<u8>> {
     let original = words(bytes);
     let mut random = fastrand::Rng::with_seed(7);
     std::iter::repeat_with(move || {
@@ -85,4 +89,47 @@ fn mutated_modules_are_refused_or_stay_sound() {
         }
     }
     assert!(passed > 500 && refused > 500, "{passed} passed and {refused} were refused");
+}
+
+#[test]
+fn mutated_modules_are_lifted_or_refused() {
+    let written = lifting::STAGES.map(|(stage, source)| compile(stage, source));
+    let (mut lifted, mut refused) = (0, 0);
+    for original in
+        written.into_iter().chain([control::with_phis(&control::random_program(0)), decorations::every_path()])
+    {
+        for bytes in mutants(&original, 500) {
+            match try_lift(&bytes, &Options::default()) {
+                Ok(module) => {
+                    Spirv::entry(&module.words, module.stage, &module.entry_point).unwrap();
+                    lifted += 1;
+                }
+                Err(_) => refused += 1,
+            }
+        }
+    }
+    assert!(lifted > 200 && refused > 200, "{lifted} were lifted and {refused} refused");
+}
+
+#[test]
+fn small_modules_that_stand_for_huge_programs_are_refused() {
+    let calls = |levels: usize, times: usize| {
+        let call = |level, time| format!("%call{level}_{time} = OpFunctionCall %void %f{level}\n");
+        let function = |level: usize| {
+            let calls = String::from_iter((0..times).filter(|_| level < levels).map(|time| call(level + 1, time)));
+            format!(
+                "%f{level} = OpFunction %void None %function %start{level} = OpLabel {calls} OpReturn OpFunctionEnd\n"
+            )
+        };
+        module(&String::from_iter((0..=levels).map(function)), &(call(0, 0) + "OpReturn"))
+    };
+    let copy = module(
+        "%length = OpConstant %int 400000000  %from = OpTypeArray %int %length  %zeros = OpConstantNull %from
+        %row = OpTypeStruct %int  %to = OpTypeArray %row %length",
+        "%copy = OpCopyObject %to %zeros  OpReturn",
+    );
+    for (bytes, passed) in [(calls(40, 2), "instructions"), (calls(100, 1), "nested calls"), (copy, "instructions")] {
+        let error = try_lift(&bytes, &Options::default()).unwrap_err();
+        assert!(matches!(error, Error::Limit { what, .. } if what.starts_with(passed)), "{error}");
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use vkiln::shader::{Answer, Asker, Code, Error, Module, Options, Question, Spirv, Translator};
+use vkiln::shader::{Answer, Asker, Code, Error, Module, Options, Question, Spirv, SpirvLift, Translator};
 
 /// Runs `program` on a file that holds `input`, and returns what it wrote to its output file, or its complaint.
 fn run(program: &str, arguments: &[&str], input: &[u8], writes_output: bool) -> Result<Vec<u8>, String> {
@@ -36,6 +36,15 @@ pub fn assemble(text: &str) -> Vec<u8> {
     run("spirv-as", &["--target-env", "vulkan1.1"], text.as_bytes(), true).unwrap_or_else(|error| panic!("{error}"))
 }
 
+/// Runs some of `spirv-opt`'s passes.
+pub fn optimize(bytes: &[u8], passes: &[&str]) -> Vec<u8> {
+    run("spirv-opt", passes, bytes, true).unwrap_or_else(|error| panic!("{error}"))
+}
+
+pub fn load(words: &[u32]) -> rspirv::dr::Module {
+    rspirv::dr::load_words(words).unwrap()
+}
+
 pub fn words(bytes: &[u8]) -> Vec<u32> {
     bytemuck::pod_collect_to_vec(bytes)
 }
@@ -66,4 +75,17 @@ pub fn translate(
 /// Passes a module through with every answer at its likeliest.
 pub fn pass_through(bytes: &[u8], options: &Options) -> Result<Module, Error> {
     Ok(translate(&Spirv, &Spirv::code(bytes)?, options, |_| None)?.0)
+}
+
+/// Takes a module through the IR with every answer at its likeliest.
+pub fn try_lift(bytes: &[u8], options: &Options) -> Result<Module, Error> {
+    Ok(translate(&SpirvLift, &SpirvLift::code(bytes)?, options, |_| None)?.0)
+}
+
+/// The same, for a module that must come out valid.
+#[track_caller]
+pub fn lift(bytes: &[u8]) -> Module {
+    let module = try_lift(bytes, &Options::default()).unwrap();
+    validate(&module.words);
+    module
 }
