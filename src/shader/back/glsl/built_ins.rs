@@ -52,6 +52,9 @@ impl Writer<'_> {
             BaseVertex => "gl_BaseVertexARB",
             BaseInstance => "gl_BaseInstanceARB",
             DrawIndex => "gl_DrawIDARB",
+            FragStencilRefEXT => "gl_FragStencilRefARB",
+            BaryCoordKHR => "gl_BaryCoordEXT",
+            BaryCoordNoPerspKHR => "gl_BaryCoordNoPerspEXT",
             VertexIndex if !is_vulkan => "gl_VertexID",
             InstanceIndex if !is_vulkan && self.has(Some(Features::DRAW_PARAMETERS)) => {
                 self.need_built_in(BaseInstance, false);

@@ -21,6 +21,11 @@ fn extension(capability: C) -> Option<(&'static str, Option<&'static str>)> {
         C::ShaderNonUniform | C::RuntimeDescriptorArray => ("GL_EXT_nonuniform_qualifier", None),
         C::MultiView => ("GL_EXT_multiview", None),
         C::DeviceGroup => ("GL_EXT_device_group", None),
+        C::FragmentBarycentricKHR => both("GL_EXT_fragment_shader_barycentric"),
+        C::StencilExportEXT => both("GL_ARB_shader_stencil_export"),
+        C::FragmentShaderPixelInterlockEXT | C::FragmentShaderSampleInterlockEXT => {
+            both("GL_ARB_fragment_shader_interlock")
+        }
         C::InputAttachment => ("", None),
         C::DemoteToHelperInvocation => both("GL_EXT_demote_to_helper_invocation"),
         C::DrawParameters => both("GL_ARB_shader_draw_parameters"),
@@ -114,6 +119,11 @@ impl Writer<'_> {
             Mode::RoundingModeRte(_) => return self.float_mode(mode, ExecutionMode::RoundingModeRTE),
             // These go with their variables.
             Mode::DepthReplacing | Mode::DepthGreater | Mode::DepthLess | Mode::DepthUnchanged | Mode::Xfb => return,
+            Mode::StencilRefReplacing => return,
+            Mode::PixelInterlock { ordered: true } => "pixel_interlock_ordered",
+            Mode::PixelInterlock { ordered: false } => "pixel_interlock_unordered",
+            Mode::SampleInterlock { ordered: true } => "sample_interlock_ordered",
+            Mode::SampleInterlock { ordered: false } => "sample_interlock_unordered",
             Mode::EarlyFragmentTests => "early_fragment_tests",
             Mode::PostDepthCoverage => "post_depth_coverage",
             Mode::Input(Primitive::Points) => "points",

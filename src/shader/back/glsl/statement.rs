@@ -23,6 +23,7 @@ impl Writer<'_> {
             Op::Store => self.store(operands[0], operands[1]),
             Op::Insert | Op::InsertAt => self.insert(value, inst, operands),
             Op::Barrier => self.barrier(self.program.barrier(value)),
+            Op::BeginInterlock | Op::EndInterlock => put!(self, Indent, inst.op.info().glsl, "();\n"),
             Op::Demote => put!(self, Indent, "demote;\n"),
             Op::EmitVertex | Op::EndPrimitive => self.emit(inst.op, operands[0]),
             _ if info.traits.contains(Traits::CONTROL) => self.control(value, inst),

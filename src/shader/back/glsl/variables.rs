@@ -145,6 +145,7 @@ impl Writer<'_> {
             |choices: &[(Decoration, &'static str)]| choices.iter().find(|(d, _)| has(*d)).map(|&(_, word)| word);
         put!(self, (is_output && decorations.contains(&Decoration::Invariant)).then_some("invariant "));
         put!(self, first_of(&[(Decoration::Flat, "flat "), (Decoration::NoPerspective, "noperspective ")]));
+        put!(self, decorations.contains(&Decoration::PerVertexKHR).then_some("pervertexEXT "));
         let places =
             [(Decoration::Patch, "patch "), (Decoration::Sample, "sample "), (Decoration::Centroid, "centroid ")];
         put!(self, first_of(&places));
