@@ -163,7 +163,7 @@ impl Shared {
     fn compile(&self, slot: &PipelineSlot, family: &Family) -> Made {
         let _span = tracing::debug_span!("compile", pipeline = %slot.id, part = ?slot.part).entered();
         let _time = self.counters.compiling_ns.time();
-        let (segment, cache) = self.segments.open()?;
+        let (segment, cache) = self.segments.open(slot.part)?;
         let created = self.with_words(family, |codes| {
             for (stage, code) in family.stages.iter().zip(codes) {
                 if let (StageCode::Words(words), None) = (code, stage.module().identifier.get())

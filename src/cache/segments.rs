@@ -1,7 +1,7 @@
 //! Driver data, in segments: each is one `VkPipelineCache` of a few compiles, saved once and loaded on demand.
 //!
 //! Segments fill in order of first use, so a warm start loads the first frame's data first, and a save never rewrites
-//! what is already stored.
+//! what is already stored. Libraries have segments of their own, since a warm start needs none of them.
 
 use std::{
     sync::{Arc, OnceLock},
@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use super::{family::Family, statistics::Problems};
 use crate::{
-    model::{Error, Id, decode, encode},
+    model::{Error, Id, Part, decode, encode},
     store::{Kind, Owner, Record, Store},
     vulkan::{DriverCache, Gpu},
 };
@@ -53,7 +53,8 @@ pub(super) struct Segments {
     /// The segments that hold each place, newest first.
     places: DashMap<Id, Holders, FxBuildHasher>,
     stored: DashMap<Id, Arc<Segment>, FxBuildHasher>,
-    filling: Mutex<Filling>,
+    /// For whole pipelines, and for libraries.
+    filling: [Mutex<Filling>; 2],
     /// Saved segments that are in memory.
     resident: Mutex<Vec<Arc<Segment>>>,
     /// Held while saving, so that `flush` also waits for a save that another thread began.
@@ -87,7 +88,7 @@ impl Segments {
             budget,
             places: DashMap::default(),
             stored: DashMap::default(),
-            filling: Mutex::default(),
+            filling: Default::default(),
             resident: Mutex::default(),
             saving: Mutex::default(),
         }
@@ -129,9 +130,9 @@ impl Segments {
         Some(cache)
     }
 
-    /// The segment that the next compile goes into.
-    pub fn open(&self) -> Result<(Lease, Arc<DriverCache>), Error> {
-        let mut filling = self.filling.lock();
+    /// The segment that the next compile of `part` goes into.
+    pub fn open(&self, part: Part) -> Result<(Lease, Arc<DriverCache>), Error> {
+        let mut filling = self.filling[usize::from(part != Part::Whole)].lock();
         filling.close_if(|compiles, _| compiles >= COMPILES_PER_SEGMENT);
         let (segment, cache, compiles, _) = match &mut filling.open {
             Some(open) => open,
@@ -158,8 +159,12 @@ impl Segments {
     /// Saves the segments that are finished, or with `everything` all that has been compiled so far.
     pub fn save(&self, everything: bool) {
         let _saving = self.saving.lock();
+        self.filling.iter().for_each(|filling| self.save_closed(filling, everything));
+    }
+
+    fn save_closed(&self, filling: &Mutex<Filling>, everything: bool) {
         let closed = {
-            let mut filling = self.filling.lock();
+            let mut filling = filling.lock();
             filling.close_if(|_, since| everything || since.elapsed() > SAVE_AFTER);
             std::mem::take(&mut filling.closed)
         };
@@ -172,7 +177,7 @@ impl Segments {
             if is_finished {
                 self.resident.lock().push(segment);
             } else {
-                self.filling.lock().closed.push((segment, cache));
+                filling.lock().closed.push((segment, cache));
             }
         }
     }
@@ -226,7 +231,7 @@ impl Segments {
 
     /// Destroys every driver cache. No pipeline is being created, and none will be.
     pub fn destroy(&self) {
-        *self.filling.lock() = Filling::default();
+        self.filling.iter().for_each(|filling| *filling.lock() = Filling::default());
         self.resident.lock().clear();
         self.places.clear();
         self.stored.clear();

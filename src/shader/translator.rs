@@ -1,6 +1,6 @@
 //! The contract between the cache and any translator, built in or the host's own.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Asker, Error, Interface, Options, Stage};
 
@@ -12,7 +12,13 @@ pub struct Code {
     /// Its stage, or the first of them if it holds a whole program.
     pub stage: Stage,
     /// The code. It is stored for ever, so every later version of the translator must read it.
+    #[serde(serialize_with = "in_one_piece")]
     pub bytes: Vec<u8>,
+}
+
+/// Gives the same encoding as a list of bytes. Written one by one, they took most of the time of registering a shader.
+fn in_one_piece<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
 }
 
 /// One translated stage.
