@@ -62,6 +62,7 @@ impl Gpu {
                 && (view_offset == 0 || (by_view && src != dst)),
             "the dependency from subpass {src} to subpass {dst} cannot have {flags:?} and a view offset of {view_offset}"
         );
+        self.require(flags.contains(Flags::FEEDBACK_LOOP_EXT), "VK_EXT_attachment_feedback_loop_layout")?;
         self.check_scope(src_stages, dependency.src_access, inside(src))?;
         self.check_scope(dst_stages, dependency.dst_access, inside(dst))?;
         if src == dst {

@@ -12,6 +12,13 @@ const MAX_BINDING: u32 = 0xffff;
 /// has a name, a value for ordinary sets, and a value that counts sets updated after binding too.
 type Budget = (&'static [T], [(&'static str, u32, u32); 2]);
 
+/// Other stages need extensions that the cache cannot see.
+fn check_stages(stages: vk::ShaderStageFlags) -> Result<(), Error> {
+    let unknown = stages & !(vk::ShaderStageFlags::ALL_GRAPHICS | vk::ShaderStageFlags::COMPUTE);
+    ensure!(unknown.is_empty() || stages == vk::ShaderStageFlags::ALL, "a layout for {unknown:?} is not supported");
+    Ok(())
+}
+
 impl Gpu {
     /// `layout` is canonical, so its bindings are in order.
     pub fn check_layout(&self, layout: &Layout) -> Result<(), Error> {
@@ -32,6 +39,7 @@ impl Gpu {
                 u64::from(range.offset) + u64::from(range.size),
                 self.limits.max_push_constants_size,
             )?;
+            check_stages(range.stages)?;
             seen |= range.stages;
         }
 
@@ -96,6 +104,7 @@ impl Gpu {
     fn check_binding(&self, binding: &LayoutBinding) -> Result<(), Error> {
         let &LayoutBinding { binding: number, descriptor_type, flags, stages, .. } = binding;
         up_to("a descriptor type", descriptor_type, T::INPUT_ATTACHMENT)?;
+        check_stages(stages)?;
         let fragment_only = vk::ShaderStageFlags::FRAGMENT.contains(stages);
         ensure!(
             descriptor_type != T::INPUT_ATTACHMENT || fragment_only,

@@ -102,6 +102,7 @@ pub const GROUPS: &[Group] = &[
     group!(Some(c"VK_EXT_image_robustness"), V1_3, PhysicalDeviceImageRobustnessFeatures: robust_image_access),
     group!(c"VK_KHR_pipeline_library", NEVER),
     group!(c"VK_KHR_push_descriptor", NEVER),
+    group!(c"VK_EXT_attachment_feedback_loop_layout", NEVER),
     group!(c"VK_EXT_conservative_rasterization", NEVER),
     group!(c"VK_EXT_shader_subgroup_ballot", NEVER),
     group!(c"VK_EXT_shader_subgroup_vote", NEVER),
