@@ -102,7 +102,8 @@ impl Shared {
                 job(shared, store);
             }
             if shared.warm.jobs.fetch_sub(1, Ordering::AcqRel) == 1 {
-                *shared.warm.recipes.lock() = None;
+                // Not `None`: a loader that `open` has yet to queue would start the list again.
+                *shared.warm.recipes.lock() = Some(Box::new(std::iter::empty()));
                 shared.signal.notify();
                 shared.spawn(Priority::Optimize, |shared| {
                     shared.load_libraries(shared.slots.iter().map(|slot| slot.clone()).collect());

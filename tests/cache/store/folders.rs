@@ -30,7 +30,7 @@ fn plays_through(reason: &str, fault: fn(&Path), cure: fn(&Path)) {
     fault(&disk);
     for is_cured in [false, true] {
         let cache = title.open(&disk);
-        assert!(warmed(&cache) >= 2);
+        assert_eq!(warmed(&cache), 2);
         for draw in 1..4 {
             title.assert_draws(&cache, [draw]);
             cache.flush().unwrap_err();
