@@ -23,7 +23,7 @@ use super::{
 const NO_DRIVER_CACHE: [(&str, &str); 3] =
     [("MESA_SHADER_CACHE_DISABLE", "true"), ("__GL_SHADER_DISK_CACHE", "0"), ("AMD_VK_USE_PIPELINE_CACHE", "false")];
 /// A short trial is repeated for this long, up to [`MOST_REPEATS`] times.
-const REPEAT_FOR: Duration = Duration::from_secs(1);
+const REPEAT_FOR: Duration = Duration::from_millis(600);
 const MOST_REPEATS: usize = 7;
 
 /// Which title is played, and how.
@@ -114,7 +114,7 @@ impl Arena {
         self.run(setting, trial, &cache)
     }
 
-    /// The run with the median time, of as many as fit in a second.
+    /// The run with the median time, of as many as begin within [`REPEAT_FOR`].
     pub fn median(&mut self, setting: Setting, contestant: Contestant, trial: Trial) -> Result<Played> {
         let (cache, mut runs) = (self.filled(setting, contestant)?, Vec::<Played>::new());
         let start = Instant::now();

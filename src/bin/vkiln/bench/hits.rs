@@ -2,11 +2,10 @@
 
 use std::{
     sync::Barrier,
-    thread,
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use cpu_time::ThreadTime;
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -18,6 +17,7 @@ use super::{
     host::Host,
     play,
     script::{self, Draw, USUAL_RUN, WORKING_SET},
+    threads,
     title::Title,
 };
 use crate::gpu::Gpu;
@@ -117,10 +117,7 @@ fn on_threads(cache: &PipelineCache, title: &Title) -> Result<f64> {
         let rounds = (0..ROUNDS).map(|_| nanoseconds(&draws, |draws| host.hits_from_ids(&ids, draws)));
         Ok(rounds.sum::<Result<f64>>()? / ROUNDS as f64)
     };
-    let mut times = thread::scope(|scope| {
-        let threads = [(); THREADS].map(|()| scope.spawn(record));
-        threads.into_iter().map(|it| it.join().map_err(|_| anyhow!("a thread panicked"))?).collect::<Result<Vec<_>>>()
-    })?;
+    let mut times = threads::on_each(THREADS, record)?;
     times.sort_by(f64::total_cmp);
     Ok(times[THREADS / 2])
 }

@@ -15,6 +15,7 @@ use super::{
     hits::{Hits, Locality, THREADS},
     play::Loading,
     row::{Figure, Row, p99},
+    threads,
     title::Scale,
     trial::{Played, Sizes, Trial},
 };
@@ -63,14 +64,14 @@ impl Measure {
         }
     }
 
-    /// Whether the driver's work on a miss is in it, which differs between render passes and dynamic rendering.
-    pub fn depends_on_style(self) -> bool {
-        matches!(self, Self::FirstPlay | Self::Registered | Self::RegisteredBlind | Self::NewState)
+    /// Whether it is taken under dynamic rendering too, unless a style is chosen.
+    pub fn takes_both_styles(self) -> bool {
+        matches!(self, Self::FirstPlay | Self::Registered | Self::RegisteredBlind)
     }
 
     /// Whether it plays from a cache of the whole title.
     pub fn needs_cache(self) -> bool {
-        !self.depends_on_style() && self != Self::GpuTime
+        !matches!(self, Self::FirstPlay | Self::Registered | Self::RegisteredBlind | Self::NewState | Self::GpuTime)
     }
 
     /// `keeps_cache` says that a later measure will need the cache that this one may leave.
@@ -126,10 +127,17 @@ fn second_play(arena: &mut Arena, setting: Setting) -> Result<Vec<Row>> {
     Ok(vec![Row::new("second_play", setting, [worst, SECOND_PLAY_LIMIT].map(Figure::milliseconds), 1.0, note)])
 }
 
-/// Doubles the threads from one for as long as that is quicker.
-fn at_best_threads(arena: &mut Arena, setting: Setting, trial: fn(usize) -> Trial) -> Result<(Duration, usize)> {
-    let (cores, mut best) = (baseline::cores(), (Duration::MAX, 0));
-    for threads in iter::successors(Some(1), |&threads| (threads < cores).then_some(cores.min(threads * 2))) {
+/// Doubles the threads from `least` for as long as that is quicker.
+fn at_best_threads(
+    arena: &mut Arena,
+    setting: Setting,
+    least: usize,
+    trial: fn(usize) -> Trial,
+) -> Result<(Duration, usize)> {
+    let (cores, mut best) = (threads::cores(), (Duration::MAX, 0));
+    for threads in
+        iter::successors(Some(least.min(cores)), |&threads| (threads < cores).then_some(cores.min(threads * 2)))
+    {
         let time = arena.median(setting, Emulator, trial(threads))?.total();
         if time > best.0 {
             break;
@@ -142,9 +150,9 @@ fn at_best_threads(arena: &mut Arena, setting: Setting, trial: fn(usize) -> Tria
 fn warm_start(arena: &mut Arena, setting: Setting) -> Result<Vec<Row>> {
     let (ours, threads) = (arena.median(setting, Vkiln, Trial::WarmStart)?, baseline::usual_threads());
     let usual = arena.median(setting, Emulator, Trial::EmulatorWarmStart { threads })?;
-    let best = at_best_threads(arena, setting, |threads| Trial::EmulatorWarmStart { threads })?;
+    let best = at_best_threads(arena, setting, 2, |threads| Trial::EmulatorWarmStart { threads })?;
     let (best, best_threads) = best.min((usual.total(), threads));
-    let (floor, floor_threads) = at_best_threads(arena, setting, |threads| Trial::Floor { threads })?;
+    let (floor, floor_threads) = at_best_threads(arena, setting, 1, |threads| Trial::Floor { threads })?;
 
     let against = |baseline| [ours.total(), baseline].map(Figure::milliseconds);
     let at_best = format!("{} on its best count, {best_threads}", Figure::milliseconds(best));

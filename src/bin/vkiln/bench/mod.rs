@@ -14,15 +14,16 @@ pub mod play;
 mod row;
 pub mod script;
 mod source;
+mod threads;
 pub mod title;
 pub mod trial;
 
 pub use self::{
     arena::{Arena, Setting},
-    baseline::cores,
     measure::Measure,
     row::Row,
     source::Source,
+    threads::cores,
     title::{Scale, Style},
 };
 

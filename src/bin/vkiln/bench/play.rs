@@ -14,7 +14,7 @@ use super::{
 };
 
 pub const FRAME: Duration = Duration::from_nanos(1_000_000_000 / FRAMES_A_SECOND as u64);
-const PROBES_A_FRAME: usize = 10;
+const PROBES_A_FRAME: usize = 20;
 
 /// When a cache hears of shaders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -117,7 +117,7 @@ impl Args {
             for &style in if self.style.is_empty() { offered } else { &self.style } {
                 let is_asked = style == Style::RenderPass || !self.style.is_empty();
                 let wanted = Measure::value_variants().iter().filter(|measure| measures.contains(measure));
-                let wanted = wanted.filter(|measure| is_asked || measure.depends_on_style());
+                let wanted = wanted.filter(|measure| is_asked || measure.takes_both_styles());
                 let wanted = wanted.filter(|&&measure| !self.no_draw || measure != Measure::GpuTime);
                 plan.extend(wanted.map(|&measure| (Setting { scale, style }, measure)));
             }

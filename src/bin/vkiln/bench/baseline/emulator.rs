@@ -16,13 +16,11 @@ use crate::{
     bench::{
         play::Renderer,
         script::{Dirty, Draw},
+        threads,
         title::{Recipe, Title, Translators},
     },
     gpu::Gpu,
 };
-
-/// The stack of a worker, as large as vkiln's.
-pub(super) const STACK_BYTES: usize = 8 << 20;
 
 pub struct Emulator<'a> {
     driver: &'a Driver<'a>,
@@ -51,7 +49,7 @@ impl Emulator<'_> {
             let (known, created) = Default::default();
             let mut emulator = Emulator { driver, translators, known, created, jobs, results, pending: 0 };
             for _ in 0..usual_threads() {
-                thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+                threads::worker().spawn_scoped(scope, || {
                     queue.iter().try_for_each(|(recipe, stages)| done.send(driver.create(recipe, &stages).map(drop)))
                 })?;
             }

@@ -14,9 +14,5 @@ pub use self::{
 
 /// The workers of an emulator: all cores but one.
 pub fn usual_threads() -> usize {
-    (cores() - 1).max(1)
-}
-
-pub fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    (super::cores() - 1).max(1)
 }

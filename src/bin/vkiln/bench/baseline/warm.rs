@@ -3,26 +3,21 @@
 use std::{
     fs,
     path::Path,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
-    thread,
+    sync::OnceLock,
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use vkiln::shader::Code;
 
-use super::{
-    cores,
-    driver::{Driver, Stages},
-    emulator::STACK_BYTES,
-};
+use super::driver::{Driver, Stages};
 use crate::{
-    bench::title::{Recipe, Title, Translators},
+    bench::{
+        threads::{cores, for_each},
+        title::{Recipe, Title, Translators},
+    },
     gpu::Gpu,
 };
 
@@ -41,17 +36,6 @@ impl<'a> Stored<'a> {
     pub fn of(title: &'a Title, recipe: Recipe) -> Self {
         Self { recipe, code: title.codes(recipe).map(|code| &code.bytes[..]) }
     }
-}
-
-/// Calls `work` for each item, on `threads` threads.
-fn for_each<T: Sync>(items: &[T], threads: usize, work: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
-    let next = AtomicUsize::new(0);
-    let take_all = || std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed))).try_for_each(&work);
-    thread::scope(|scope| {
-        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, take_all);
-        let workers = (0..threads).map(spawn).collect::<Result<Vec<_>, _>>()?;
-        workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| anyhow!("a worker panicked"))?)
-    })
 }
 
 /// Reads the whole file and the blob, then translates every stage of every pipeline again and creates it.
