@@ -47,6 +47,7 @@ type Holders = SmallVec<[Arc<Segment>; 1]>;
 pub(super) struct Segments {
     gpu: Arc<Gpu>,
     store: Option<Arc<Store>>,
+    owner: Owner,
     problems: Arc<Problems>,
     /// The most bytes of saved segments that stay in memory.
     budget: u64,
@@ -80,10 +81,11 @@ impl Filling {
 pub(super) struct Lease(Arc<Segment>, #[expect(dead_code, reason = "counted, not read")] Arc<DriverCache>);
 
 impl Segments {
-    pub fn new(gpu: Arc<Gpu>, store: Option<Arc<Store>>, problems: Arc<Problems>, budget: u64) -> Self {
+    pub fn new(gpu: Arc<Gpu>, store: Option<Arc<Store>>, owner: Owner, problems: Arc<Problems>, budget: u64) -> Self {
         Self {
             gpu,
             store,
+            owner,
             problems,
             budget,
             places: DashMap::default(),
@@ -192,7 +194,7 @@ impl Segments {
             loaded.bytes = blob.len() as u64;
         }
         let Some(store) = &self.store else { return Ok(()) };
-        let owner = Some(Owner { family: self.gpu.model, version: self.gpu.driver });
+        let owner = Some(self.owner);
         let record = Record::content(Kind::Segment, &[], blob);
         let key = record.key;
         store.put(record, owner);

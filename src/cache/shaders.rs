@@ -133,6 +133,14 @@ impl Shaders {
         self.entries.checked(shader.0).ok_or_else(|| Error::Invalid(format!("{shader:?} is not of this cache")))
     }
 
+    /// The owner of what `driver` compiles. A new translator makes that stale too, wherever its SPIR-V has changed.
+    pub fn owner_of_compiled(&self, driver: Owner) -> Owner {
+        self.translators.iter().fold(driver, |all, (_, one)| Owner {
+            family: Id::of_pair(all.family, one.family),
+            version: Id::of_pair(all.version, one.version),
+        })
+    }
+
     pub fn translator_name(&self, index: u32) -> &str {
         self.translators[self.get(index).translator].0.name()
     }

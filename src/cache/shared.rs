@@ -30,7 +30,7 @@ use super::{
 use crate::{
     model::{Error, Id, ProgramOptions},
     shader::Translator,
-    store::Store,
+    store::{Owner, Store},
     vulkan::{Gpu, Layouts, Placeholders, RenderPasses},
     workers::{Pool, Priority, Signal},
 };
@@ -94,8 +94,10 @@ impl Shared {
             .map(|folder| folder.as_ref().and_then(|folder| std::path::absolute(folder).ok()));
         let folders = ShaderFolders { dump, replace, problems: problems.clone() };
         let (signal, budget) = (Arc::<Signal>::default(), config.budget_bytes());
+        let shaders = Shaders::new(gpu.options.clone(), translators, store.clone(), counters.clone(), folders);
+        let owner = shaders.owner_of_compiled(Owner { family: gpu.model, version: gpu.driver });
         Ok(Self {
-            shaders: Shaders::new(gpu.options.clone(), translators, store.clone(), counters.clone(), folders),
+            shaders,
             states: States::new(),
             programs: Interner::new(Field::PROGRAM),
             no_options: Arc::default(),
@@ -107,7 +109,7 @@ impl Shared {
             layouts: Layouts::new(gpu.clone()),
             render_passes: RenderPasses::new(gpu.clone()),
             placeholders: Placeholders::new(gpu.clone()),
-            segments: Segments::new(gpu.clone(), store.clone(), problems.clone(), budget / 8),
+            segments: Segments::new(gpu.clone(), store.clone(), owner, problems.clone(), budget / 8),
             residency: Residency::new(budget / 8 * 7),
             retirement: Retirement::new(),
             warm: Warm::default(),

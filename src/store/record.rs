@@ -169,8 +169,8 @@ pub(super) fn short(key: Id) -> u64 {
 /// What derived a record. When a new version of a family writes, the data of the others is stale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Owner {
-    /// A translator with its options, or a GPU.
+    /// A translator with its options, or a GPU with the translators that feed it.
     pub family: Id,
-    /// The version of the translator or of the driver.
+    /// The versions of those translators and of the driver.
     pub version: Id,
 }

@@ -128,18 +128,29 @@ fn last_use(pack: &Pack) -> SystemTime {
     fs::metadata(pack.path()).and_then(|file| file.modified()).unwrap_or(SystemTime::UNIX_EPOCH)
 }
 
-/// The packs of each owner that this run has not read, and that is replaced or long unused.
+/// The packs of each owner that is replaced or long unused.
+///
+/// One that this run has read stays, as what a new translator left unchanged is still there. But it goes when its
+/// successors have grown large, or a series of small changes would keep every version.
 pub(super) fn stale(catalog: &Catalog) -> Vec<Arc<Pack>> {
+    let bytes = |group: &Group| group.iter().map(|pack| pack.bytes().len()).sum::<usize>();
+    let latest_write = |group: &Group| group.last().map(|pack| pack.name.order());
+    let latest_use = |packs: &[Arc<Pack>]| packs.iter().map(|pack| last_use(pack)).max();
     let mut stale = Vec::new();
     for tier in [Tier::Spirv, Tier::Driver] {
-        let packs = catalog.packs(tier);
-        let latest_use = |packs: &[Arc<Pack>]| packs.iter().map(|pack| last_use(pack)).max();
-        for (owner, group) in groups(catalog, tier) {
-            let Some(owner) = owner.filter(|_| !group.iter().any(|pack| pack.was_used())) else { continue };
-            let newest = packs.iter().filter_map(|pack| pack.name.owner).rfind(|other| other.family == owner.family);
-            let idle = latest_use(packs).zip(latest_use(&group)).and_then(|(any, own)| any.duration_since(own).ok());
-            if newest != Some(owner) || idle > Some(UNUSED_FOR) {
-                stale.extend(group);
+        let groups = groups(catalog, tier);
+        let owned = groups.iter().filter_map(|(owner, group)| Some((owner.as_ref()?.family, group)));
+        for (family, group) in owned.clone() {
+            let versions = owned.clone().filter(|&(other, _)| other == family).map(|(_, group)| group);
+            let newer: usize = versions.clone().filter(|it| latest_write(it) > latest_write(group)).map(bytes).sum();
+            let is_stale = if group.iter().any(|pack| pack.was_used()) {
+                versions.map(bytes).all(|size| newer > 2 * size)
+            } else {
+                let (any, own) = (latest_use(catalog.packs(tier)), latest_use(group));
+                newer > 0 || any.zip(own).and_then(|(any, own)| any.duration_since(own).ok()) > Some(UNUSED_FOR)
+            };
+            if is_stale {
+                stale.extend_from_slice(group);
             }
         }
     }

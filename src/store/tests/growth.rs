@@ -75,6 +75,20 @@ fn a_new_version_replaces_the_data_of_the_old() {
 }
 
 #[test]
+fn old_versions_that_are_still_read_stay_until_their_successors_are_large() {
+    let folder = tempfile::tempdir().unwrap();
+    let first = segment(1).0;
+    for (version, bytes) in (1..).zip([1000, 9, 9, 900, 900, 900]) {
+        let store = open(folder.path());
+        assert_eq!(store.shared.catalog().all().count(), usize::from(version) - 1);
+        store.shared.catalog().all().for_each(|pack| pack.note_use());
+        let owner = Owner { version: Id([version; 16]), ..DRIVER };
+        store.put(Record::content(Kind::Segment, &[], vec![version; bytes]), Some(owner));
+    }
+    assert!(!open(folder.path()).contains(first.kind, first.key));
+}
+
+#[test]
 fn each_gpu_keeps_its_data_until_it_has_long_been_unused() {
     let folder = tempfile::tempdir().unwrap();
     for (record, owner) in [1, 2, 3].map(segment) {

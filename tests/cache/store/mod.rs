@@ -6,6 +6,7 @@ mod damage;
 #[path = "../../common/files.rs"]
 mod files;
 mod folders;
+mod growth;
 mod hostile;
 mod kills;
 mod title;
