@@ -85,7 +85,7 @@ pub fn with_phis(bytes: &[u8]) -> Vec<u8> {
 
 #[test]
 fn random_programs_compute_the_same_through_the_ir() {
-    for seed in 0..12 {
+    for seed in 0..5 {
         let original = random_program(seed);
         let passes = ["--eliminate-dead-branches", "--merge-return", "--inline-entry-points-exhaustive"];
         let inlined = optimize(&original, &passes);

@@ -1,6 +1,6 @@
 //! What the lift models comes out valid with the same interface, and the rest is refused by name.
 
-use vkiln::shader::{Error, Features, Options};
+use vkiln::shader::{DescriptorClasses, Error, Features, Options};
 
 use crate::{
     machine::Machine,
@@ -135,7 +135,9 @@ fn an_extension_comes_through_and_needs_its_feature_on_both_paths() {
         ),
     ] {
         let bytes = compile("frag", &format!("#extension {extension} : require\n{source}"));
-        assert!(disassemble(&lift(&bytes).words).contains(expected), "{expected}");
+        let lifted = lift(&bytes);
+        assert!(disassemble(&lifted.words).contains(expected), "{expected}");
+        assert_eq!(lifted.interface, pass_through(&bytes, &Options::default()).unwrap().interface);
         let options = Options { features: Features::all() - feature, ..Options::default() };
         let error = try_lift(&bytes, &options).unwrap_err();
         assert!(matches!(error, Error::MissingFeature(_)), "{error}");
@@ -166,6 +168,20 @@ fn what_is_not_modelled_is_refused_by_name_and_still_passes_through() {
         assert!(matches!(&error, Error::Unimplemented(what) if what.contains(name)), "{error}");
         assert_eq!(pass_through(&bytes, &Options::default()).unwrap().words, crate::tools::words(&bytes));
     }
+}
+
+#[test]
+fn a_specialized_length_leaves_an_array_of_descriptors_open() {
+    let source = "layout(constant_id = 0) const int N = 2; layout(binding = 0) buffer B { uint x; } all[N];
+        void main() { all[gl_WorkGroupID.x].x = 1; }";
+    let bytes = compile("comp", source);
+    assert_eq!(lift(&bytes).interface.resources[0].count, 0);
+    // A choice between the default's two elements would miss the rest.
+    let options = Options { dynamic_indexing: DescriptorClasses::NONE, ..Options::default() };
+    assert_eq!(
+        try_lift(&bytes, &options),
+        Err(Error::MissingFeature("shaderStorageBufferArrayDynamicIndexing".into()))
+    );
 }
 
 #[test]

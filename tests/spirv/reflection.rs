@@ -59,6 +59,20 @@ fn each_descriptor_class_is_found_and_unused_ones_are_not() {
 }
 
 #[test]
+fn only_a_storage_image_demands_a_format() {
+    let bytes = assemble(
+        "OpCapability Shader  OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main \"main\"  OpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %image DescriptorSet 0  OpDecorate %image Binding 0
+        %void = OpTypeVoid  %function = OpTypeFunction %void  %float = OpTypeFloat 32
+        %sampled = OpTypeImage %float 2D 0 0 0 1 Rgba32f  %pointer = OpTypePointer UniformConstant %sampled
+        %image = OpVariable %pointer UniformConstant
+        %main = OpFunction %void None %function  %start = OpLabel  %x = OpLoad %sampled %image  OpReturn  OpFunctionEnd",
+    );
+    assert_eq!(pass_through(&bytes, &Options::default()).unwrap().interface.resources[0].image.unwrap().format, 0);
+}
+
+#[test]
 fn variables_on_one_binding_become_one_resource() {
     let resources = interface(
         "comp",

@@ -335,6 +335,14 @@ impl Program {
         }
     }
 
+    /// How many parts `ty` has, unless the pipeline or the bound resource decides.
+    pub fn fixed_count(&self, ty: Type) -> Option<usize> {
+        match self.compound(ty) {
+            Some(&Compound::Array { length: Some(length), .. }) => self.constant_bits(length).map(|n| n as usize),
+            _ => self.part_count(ty),
+        }
+    }
+
     /// The variable that `value` is, if it is one.
     #[inline]
     pub fn declaration(&self, value: Value) -> Option<&Variable> {

@@ -48,7 +48,7 @@ pub(super) fn lower(mut program: Program) -> Result<Program, Error> {
         let non_uniform = flags.contains(Flags::NON_UNIFORM);
         let dynamic = program.options.dynamic_indexing.contains(class);
         if !dynamic || (non_uniform && !program.options.non_uniform_indexing.contains(class)) {
-            if program.part_count(program.type_of(array).pointee()).is_none() {
+            if program.fixed_count(program.type_of(array).pointee()).is_none() {
                 return Err(missing_indexing(class, dynamic));
             }
             unsupported.push(element);

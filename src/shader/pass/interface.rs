@@ -30,7 +30,7 @@ impl Program {
                     interface.color_outputs = interface.color_outputs.max(location.saturating_add(count as u32));
                 }
                 (Storage::Push, _) => {
-                    interface.push_constant_bytes = self.extent(variable.ty, &[]);
+                    interface.push_constant_bytes = self.extent(variable.ty, &[]).saturating_add(3) & !3;
                     interface.reads_runtime_data = self.runtime_data == Some(value);
                 }
                 _ => interface.resources.extend(self.resource(value)),
@@ -78,7 +78,7 @@ impl Program {
             set: binding.set,
             binding: binding.binding,
             class: self.descriptor_class(value)?,
-            count: if single == variable.ty { 1 } else { self.part_count(variable.ty).unwrap_or(0) as u32 },
+            count: if single == variable.ty { 1 } else { self.fixed_count(variable.ty).unwrap_or(0) as u32 },
             source: binding.source,
             image,
             written: self.inst(value).flags.contains(Flags::WRITTEN),

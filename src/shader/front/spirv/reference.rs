@@ -92,7 +92,7 @@ impl Lifter<'_, '_> {
             malformed!("an index names no part of its type")
         };
         // Registers fold an index that the source computed, perhaps on a path that never runs. GLSL would reject it.
-        if known.zip(self.fixed_count(place.ty)).is_some_and(|(number, count)| number >= count as u64) {
+        if known.zip(self.b.fixed_count(place.ty)).is_some_and(|(number, count)| number >= count as u64) {
             index = self.b.u32(0);
         }
         place.ty = part;

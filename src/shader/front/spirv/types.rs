@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::lifter::{Def, Lifter};
 use super::{decorations, refuse};
-use crate::shader::ir::{Compound, Decorations, Flags, Member, Scalar, Type, Value};
+use crate::shader::ir::{Compound, Decorations, Member, Scalar, Type, Value};
 use crate::shader::reflect::{Inst, deeper, malformed};
 use crate::shader::{Error, Numeric};
 
@@ -94,25 +94,13 @@ impl<'a> Lifter<'_, 'a> {
         Ok((plain, self.b.define(Compound::Struct { name, members: decorated, block })))
     }
 
-    /// How many parts `ty` has, unless the pipeline or the bound resource decides.
-    pub fn fixed_count(&self, ty: Type) -> Option<usize> {
-        match self.b.compound(ty) {
-            Some(&Compound::Array { length: Some(length), .. })
-                if self.b.inst(length).flags.contains(Flags::SPECIALIZED) =>
-            {
-                None
-            }
-            _ => self.b.part_count(ty),
-        }
-    }
-
     /// What `part` gives for the number and the type of each part of the aggregate `ty`.
     pub fn map_parts<T>(
         &mut self,
         ty: Type,
         mut part: impl FnMut(&mut Self, u32, Type) -> Result<T, Error>,
     ) -> Result<SmallVec<[T; 4]>, Error> {
-        let count = match (self.fixed_count(ty), self.b.part_count(ty)) {
+        let count = match (self.b.fixed_count(ty), self.b.part_count(ty)) {
             (Some(count), _) => count,
             (None, Some(_)) => refuse!("a copy between layouts of an array whose length is specialized"),
             (None, None) => malformed!("a value's type differs from the one that its instruction needs"),
