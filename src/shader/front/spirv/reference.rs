@@ -125,7 +125,6 @@ impl Lifter<'_, '_> {
         }
         let first = self.b.u32(choice.places.len() as u32);
         choice.places.extend(option.places.iter().cloned());
-        choice.non_uniform |= option.non_uniform;
         let Some(selector) = option.selector else { return Ok(first) };
         let selector = self.read(selector);
         Ok(self.b.iadd(selector, first))
