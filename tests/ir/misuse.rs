@@ -4,7 +4,7 @@ use fastrand::Rng;
 use vkiln::shader::{
     Error, Options, Source, Stage,
     flow::{Block, Exit, Graph},
-    ir::{Builder, Compound, Decoration, Hint, Member, Mode, Op, Storage, Texel, Type, Value, Variable},
+    ir::{Builder, Compound, Decoration, GroupOperation, Hint, Member, Mode, Op, Storage, Texel, Type, Value, Variable},
 };
 
 use crate::tools::{Io, builder, compile};
@@ -44,6 +44,10 @@ fn wrong_operands_are_named() {
     refused("there is no such part", |b, g| b.extract(g.word, 2));
     refused("only a fragment stage", |b, g| b.ddx(g.float));
     refused("an image with a sampler", |b, g| b.sample(g.word, g.float, Texel::default()));
+    refused("cannot be combined", |b, g| {
+        let signed = b.bitcast(Type::I32, g.word);
+        b.reduce(Op::UMin, GroupOperation::Reduce, signed, None)
+    });
     refused("not a value", |b, _| b.ineg(Value::NONE));
     refused("own method", |b, g| b.apply(Op::Phi, &[g.word]));
     refused("needs a location or a built-in", |b, _| b.variable(Variable::new(Storage::Output, Type::F32)));

@@ -24,3 +24,7 @@ pub use program::{Barrier, Flags, Hint, Inst, Program, Value};
 pub use rspirv::spirv::{BuiltIn, GroupOperation, ImageFormat, MemorySemantics, Scope};
 pub use types::{Compound, Member, Scalar, Type};
 pub use variable::{Binding, Decoration, Decorations, Mode, Storage, Variable};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/front-ends.md")]
+struct Manual;

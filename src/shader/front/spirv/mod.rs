@@ -110,3 +110,7 @@ impl Translator for SpirvLift {
         Ok(Translation { modules: vec![program.compile()?], instructions, ..Translation::default() })
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/spirv.md")]
+struct Manual;

@@ -413,7 +413,8 @@ impl Builder {
             *self.inst_mut(phi) = Inst { first, count: edges.count as u32, ..*self.inst(phi) };
         }
         if let Some(register) = self.tables.registers.first_untaken() {
-            self.misuse(format_args!("a loop writes register {} and does not carry it", register.0));
+            let advice = "declare it before the loop, or as a temporary";
+            self.misuse(format_args!("a loop writes register {} and does not carry it; {advice}", register.0));
         }
         self.tables.registers.matrix = matrix;
         let frame = self.tables.frames.top();

@@ -55,7 +55,7 @@ impl Program {
             Op::TexelPointer => is_integer(of(1)) && of(1).lanes() == image.coordinates() && is_integer(of(2)),
             _ => is_integer(of(1)) && of(1).lanes() >= image.coordinates(),
         };
-        require(coordinate, "its coordinate does not fit the image")?;
+        require(coordinate && of(1).with_lanes(1).bits() == 32, "its coordinate does not fit the image")?;
         if op == Op::TexelPointer { Ok(()) } else { self.check_texel(value, image, has_levels) }
     }
 

@@ -117,9 +117,8 @@ impl Program {
     fn check_reduce(&self, reduce: Value, ty: Type, cluster: Option<Value>) -> Check {
         let (op, lanes) = self.reduction(reduce);
         let fits = match op {
-            Op::IAdd | Op::IMul | Op::UMin | Op::SMin | Op::UMax | Op::SMax | Op::And | Op::Or | Op::Xor => {
-                is_integer(ty)
-            }
+            Op::IAdd | Op::IMul | Op::SMin | Op::SMax | Op::And | Op::Or | Op::Xor => is_integer(ty),
+            Op::UMin | Op::UMax => is_integer(ty) && !ty.scalar().is_some_and(Scalar::is_signed),
             Op::FAdd | Op::FMul | Op::FMin | Op::FMax => is_float(ty),
             Op::LAnd | Op::LOr | Op::LXor => ty.scalar() == Some(Scalar::Bool),
             _ => false,
