@@ -71,3 +71,8 @@ fn the_spirv_form_passes() {
         Vkiln::on("lavapipe", "play --form spirv").arg(pack(name)).passes();
     }
 }
+
+#[test]
+fn the_spirv_form_passes_through_the_ir() {
+    Vkiln::on("lavapipe", "play --form spirv --via ir").arg(pack("features")).passes();
+}

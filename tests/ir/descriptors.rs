@@ -224,11 +224,13 @@ fn the_front_ends_word_on_uniformity_stands() {
 }
 
 #[test]
-fn an_open_array_cannot_be_lowered() {
-    let mut b =
-        builder(Stage::Fragment, &Options { non_uniform_indexing: DescriptorClasses::NONE, ..Options::default() });
-    let index = varying(&mut b, 0);
-    read(&mut b, Class::StorageBuffer, 0, index, Uniformity::Unknown);
-    let missing = Error::MissingFeature("shaderStorageBufferArrayNonUniformIndexing".to_owned());
-    assert_eq!(b.finish().unwrap().compile(), Err(missing));
+fn an_open_or_huge_array_cannot_be_lowered() {
+    for length in [0, 1 << 20] {
+        let options = Options { non_uniform_indexing: DescriptorClasses::NONE, ..Options::default() };
+        let mut b = builder(Stage::Fragment, &options);
+        let index = varying(&mut b, 0);
+        read(&mut b, Class::StorageBuffer, length, index, Uniformity::Unknown);
+        let missing = Error::MissingFeature("shaderStorageBufferArrayNonUniformIndexing".to_owned());
+        assert_eq!(b.finish().unwrap().compile(), Err(missing));
+    }
 }

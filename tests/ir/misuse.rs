@@ -4,7 +4,9 @@ use fastrand::Rng;
 use vkiln::shader::{
     Error, Options, Source, Stage,
     flow::{Block, Exit, Graph},
-    ir::{Builder, Compound, Decoration, GroupOperation, Hint, Member, Mode, Op, Storage, Texel, Type, Value, Variable},
+    ir::{
+        Builder, Compound, Decoration, GroupOperation, Hint, Member, Mode, Op, Storage, Texel, Type, Value, Variable,
+    },
 };
 
 use crate::tools::{Io, builder, compile};
@@ -143,6 +145,13 @@ fn nesting_past_the_limit_is_refused() {
     (0..5000).for_each(|_| b.begin_if(given.condition));
     (0..5000).for_each(|_| b.end_if());
     assert!(matches!(b.finish(), Err(Error::Limit { limit: Builder::MAX_DEPTH, .. })));
+}
+
+#[test]
+fn an_absurd_run_of_registers_is_refused() {
+    let (mut b, _) = start();
+    b.registers(Type::U32, u32::MAX);
+    assert!(matches!(b.finish(), Err(Error::Limit { .. })));
 }
 
 #[test]

@@ -18,6 +18,9 @@ use crate::shader::{
 /// longer array would make it too slow, so there a sample takes explicit gradients and reads one.
 const MAX_READ_ALL: u32 = 16;
 
+/// The longest array that can become a choice, which is the most cases that SPIR-V lets a switch have.
+const MAX_CHOICES: usize = 16_383;
+
 /// Whether `value` only passes a descriptor on towards an access.
 fn is_link(program: &Program, value: Value) -> bool {
     let inst = program.inst(value);
@@ -48,7 +51,7 @@ pub(super) fn lower(mut program: Program) -> Result<Program, Error> {
         let non_uniform = flags.contains(Flags::NON_UNIFORM);
         let dynamic = program.options.dynamic_indexing.contains(class);
         if !dynamic || (non_uniform && !program.options.non_uniform_indexing.contains(class)) {
-            if program.fixed_count(program.type_of(array).pointee()).is_none() {
+            if program.fixed_count(program.type_of(array).pointee()).is_none_or(|length| length > MAX_CHOICES) {
                 return Err(missing_indexing(class, dynamic));
             }
             unsupported.push(element);

@@ -7,7 +7,10 @@
 use std::mem;
 
 use super::Builder;
-use crate::shader::ir::{Flags, Op, Type, Value};
+use crate::shader::{
+    Error,
+    ir::{Flags, Op, Type, Value},
+};
 
 /// A mutable name for a value. It starts as zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -146,6 +149,10 @@ impl Builder {
     }
 
     fn add_registers(&mut self, ty: Type, count: u32, temporary: bool) -> Register {
+        if count as usize > Self::MAX_INSTRUCTIONS {
+            self.fail(Error::Limit { what: "registers in one run", limit: Self::MAX_INSTRUCTIONS });
+            return Register(u32::MAX);
+        }
         let slot = Slot { value: self.zero(ty), journaled: Value::NONE, row: 0, ty, temporary };
         let slots = &mut self.tables.registers.slots;
         let first = slots.len();
