@@ -6,6 +6,7 @@ mod lowerings;
 mod machine;
 mod misuse;
 mod non_uniform;
+mod rows;
 mod scoped;
 mod table;
 mod text;

@@ -2,7 +2,7 @@
 
 use super::{
     Dialect, Writer, put,
-    text::{Beside, List, Span},
+    text::{Beside, Piece, Span},
 };
 use crate::shader::{
     Error, RuntimeData,
@@ -18,21 +18,59 @@ pub(super) fn is_specializable(dialect: Dialect, id: u32) -> bool {
     dialect == Dialect::Vulkan && id != RuntimeData::ALPHA_TEST_CONSTANT
 }
 
+/// Whether the pipeline gives a constant or computes it, as opposed to putting it together.
+fn is_computed(inst: &Inst) -> bool {
+    inst.flags.contains(Flags::SPECIALIZED) && inst.op != Op::Construct
+}
+
+/// Whether a scalar is a denormal, on whose decimals compilers disagree, or an infinity or a NaN, which have none.
+fn is_spelled_by_bits(ty: Type, bits: u64) -> bool {
+    let (exponent_bits, fraction_bits) = match ty {
+        Type::F16 => (5, 10),
+        Type::F32 => (8, 23),
+        Type::F64 => (11, 52),
+        _ => return false,
+    };
+    let (magnitude, top) = (bits & ((1 << (exponent_bits + fraction_bits)) - 1), (1 << exponent_bits) - 1);
+    magnitude != 0 && !(1..top).contains(&(magnitude >> fraction_bits))
+}
+
+/// Whether a float is a signalling NaN. glslang would fold its cast by way of a double, which quiets it.
+fn is_signalling(bits: u32) -> bool {
+    (0x7f80_0001..0x7fc0_0000).contains(&(bits & 0x7fff_ffff))
+}
+
 impl Writer<'_> {
-    /// Writes a constant for the first time.
-    pub(super) fn constant(&mut self, value: Value, inst: &Inst) {
-        let name = match self.program.compound(inst.ty) {
-            Some(Compound::Array { .. } | Compound::Struct { .. }) => {
-                // glslang does not take every float's spelling as a constant, and nothing needs these to be one.
-                let is_const = inst.flags.contains(Flags::SPECIALIZED) || !self.has_floats(inst.ty);
-                let name = self.spell(|this| put!(this, b'k', value.0));
-                self.declare_value(is_const.then_some("const "), inst.ty, name, |this| this.constant_in_full(value));
-                name
+    /// The name of a constant, which is spelled or declared on first use.
+    pub(super) fn constant(&mut self, value: Value) -> Span {
+        let (program, inst, known) = (self.program, self.program.inst(value), self.out.slots[value.index()].name);
+        if !known.is_empty() {
+            return known;
+        }
+        let mut is_opaque = inst.op == Op::Constant && is_spelled_by_bits(inst.ty, inst.immediate);
+        for &operand in program.operands(value) {
+            self.constant(operand);
+            is_opaque |= self.out.slots[operand.index()].is_opaque;
+        }
+        let is_aggregate = matches!(program.compound(inst.ty), Some(Compound::Array { .. } | Compound::Struct { .. }));
+        let name = if is_aggregate || is_computed(inst) {
+            let name = self.spell(|this| put!(this, b'k', value.0));
+            if inst.op == Op::SpecConstant {
+                self.declare_spec_constant(value, inst, name);
+            } else {
+                // glslang specializes operators on scalars, and little else.
+                is_opaque |=
+                    is_computed(inst) && (inst.op == Op::SRem || inst.op == Op::Quantize || inst.ty.lanes() > 1);
+                is_opaque |= inst.flags.contains(Flags::SPECIALIZED) && !self.members(inst.ty).is_empty();
+                self.declare_value(!is_opaque, inst.ty, name, |this| this.constant_in_full(value));
             }
-            _ => self.spell(|this| this.constant_in_full(value)),
+            name
+        } else {
+            self.spell(|this| this.constant_in_full(value))
         };
-        self.out.slots[value.index()].name = name;
-        put!(self, name);
+        let slot = &mut self.out.slots[value.index()];
+        (slot.name, slot.is_opaque) = (name, is_opaque);
+        name
     }
 
     /// Writes a constant itself, where its name might stand.
@@ -41,20 +79,9 @@ impl Writer<'_> {
         match inst.op {
             Op::Constant => self.literal(inst.ty, inst.immediate),
             Op::Null => self.zero(inst.ty),
-            Op::Construct => match self.program.operands(value) {
-                [first, rest @ ..] if inst.ty.is_simple() && rest.iter().all(|lane| lane == first) => {
-                    put!(self, inst.ty, b'(', *first, b')');
-                }
-                parts => put!(self, inst.ty, b'(', List(parts.iter().copied()), b')'),
-            },
-            _ => put!(self, value),
-        }
-    }
-
-    fn has_floats(&self, ty: Type) -> bool {
-        match self.program.compound(ty) {
-            Some(compound) => compound.parts().any(|part| self.has_floats(part)),
-            None => ty.scalar().is_some_and(Scalar::is_float),
+            Op::SpecConstant => put!(self, value),
+            Op::Insert => self.refuse("a specialized `insert`"),
+            _ => self.expression(value, inst, Beside::Nothing),
         }
     }
 
@@ -86,12 +113,18 @@ impl Writer<'_> {
             Scalar::U32 => return put!(self, format_args!("{word:#x}u")),
             Scalar::I32 if word == 1 << 31 => return put!(self, "int(0x80000000u)"),
             Scalar::I32 => return put!(self, (word >> 31 != 0).then_some(b'-'), (word as i32).unsigned_abs()),
+            Scalar::F32 if is_spelled_by_bits(ty, bits) => return self.float_by_bits(word),
             Scalar::F32 => return self.float(f32::from_bits(word)),
-            Scalar::F16 => self.half(word),
-            Scalar::F64 => match f64::from_bits(bits) {
-                number if number.is_normal() || number == 0.0 => put!(self, format_args!("{number:?}lf")),
-                _ => put!(self, format_args!("packDouble2x32(uvec2({word:#x}u, {:#x}u))", bits >> 32)),
-            },
+            Scalar::F16 if is_spelled_by_bits(ty, bits) => put!(self, format_args!("unpackFloat2x16({word:#x}u).x")),
+            Scalar::F16 => {
+                // The same bits in a float's places, with the exponent's bias made up.
+                let number = f32::from_bits(word >> 15 << 31 | (word & 0x7fff) << 13) * 2f32.powi(127 - 15);
+                put!(self, format_args!("{:?}hf", f64::from(number)));
+            }
+            Scalar::F64 if is_spelled_by_bits(ty, bits) => {
+                put!(self, format_args!("packDouble2x32(uvec2({word:#x}u, {:#x}u))", bits >> 32));
+            }
+            Scalar::F64 => put!(self, format_args!("{:?}lf", f64::from_bits(bits))),
             Scalar::U64 => put!(self, format_args!("{bits:#x}ul")),
             Scalar::I64 => put!(self, format_args!("int64_t({bits:#x}ul)")),
             Scalar::U8 | Scalar::U16 => put!(self, ty, b'(', word, b')'),
@@ -101,7 +134,6 @@ impl Writer<'_> {
         self.need_scalar(scalar);
     }
 
-    /// Compilers disagree on denormals in decimal, and infinities and NaNs have no decimal, so those go by their bits.
     fn float(&mut self, number: f32) {
         // Eighths are common, and short in decimal.
         let eighths = (number.abs() * 8.0) as u32;
@@ -113,28 +145,33 @@ impl Writer<'_> {
         put!(self, format_args!("{number:?}"));
         // glslang reads a double and rounds that again, which for 7.038531e-26 gives the next float.
         let as_double = str::from_utf8(&self.out.code.bytes()[start..]).ok().and_then(|text| text.parse::<f64>().ok());
-        if !number.is_normal() || as_double.is_none_or(|double| double as f32 != number) {
+        if as_double.is_none_or(|double| double as f32 != number) {
             self.out.code.truncate(start);
-            put!(self, format_args!("uintBitsToFloat({:#x}u)", number.to_bits()));
+            self.float_by_bits(number.to_bits());
         }
     }
 
-    fn half(&mut self, bits: u32) {
-        let (sign, exponent, fraction) = (bits >> 15, bits >> 10 & 0x1f, bits & 0x3ff);
-        match exponent {
-            0 if fraction == 0 => put!(self, (sign != 0).then_some(b'-'), "0.0hf"),
-            1..=30 => {
-                let number = f32::from_bits(sign << 31 | (exponent + 112) << 23 | fraction << 13);
-                put!(self, format_args!("{:?}hf", f64::from(number)));
-            }
-            _ => put!(self, format_args!("unpackFloat2x16({bits:#x}u).x")),
+    fn float_by_bits(&mut self, bits: u32) {
+        match is_signalling(bits) {
+            true => put!(self, "uintBitsToFloat(", self.hide(Type::U32, format_args!("{bits:#x}u")), b')'),
+            false => put!(self, format_args!("uintBitsToFloat({bits:#x}u)")),
         }
+    }
+
+    /// Puts a constant in a variable, where the compiler does not compute with it. Gives the variable's name.
+    #[cold]
+    pub(super) fn hide(&mut self, ty: Type, constant: impl Piece) -> Span {
+        // Each declaration makes the text longer, so its length is a number that no other has.
+        let number = self.out.declarations.len() as u32;
+        let name = self.spell(|this| put!(this, b'n', number));
+        self.declare_value(false, ty, name, |this| put!(this, constant));
+        name
     }
 
     /// Declares `name` with the value that `write` writes.
-    fn declare_value(&mut self, qualifier: Option<&str>, ty: Type, name: Span, write: impl FnOnce(&mut Self)) {
+    fn declare_value(&mut self, is_const: bool, ty: Type, name: Span, write: impl FnOnce(&mut Self)) {
         self.declare(|this| {
-            put!(this, qualifier);
+            put!(this, is_const.then_some("const "));
             this.declarator(ty, name);
             put!(this, " = ");
             write(this);
@@ -142,19 +179,10 @@ impl Writer<'_> {
         });
     }
 
-    /// Declares the specialization constants, and what is computed from them, in order.
+    /// Declares the specialization constants and what is computed from them, in order, so that none has to recurse.
     pub(super) fn declare_specialized(&mut self) {
         let program = self.program;
-        let is_computed = |inst: &Inst| inst.flags.contains(Flags::SPECIALIZED) && inst.op != Op::Construct;
-        for (value, inst) in program.globals().filter(|(_, inst)| is_computed(inst)) {
-            let name = self.spell(|this| put!(this, b's', value.0));
-            match inst.op {
-                Op::SpecConstant => self.declare_spec_constant(value, inst, name),
-                Op::Insert | Op::Quantize => self.refuse(format_args!("a specialized `{}`", inst.op.info().name)),
-                _ => self.declare_value(Some("const "), inst.ty, name, |this| this.expression(value, Beside::Nothing)),
-            }
-            self.out.slots[value.index()].name = name;
-        }
+        program.globals().filter(|(_, inst)| is_computed(inst)).for_each(|(value, _)| _ = self.constant(value));
     }
 
     fn declare_spec_constant(&mut self, value: Value, inst: &Inst, name: Span) {
@@ -164,19 +192,25 @@ impl Writer<'_> {
             Mode::LocalSize(size) => size.iter().position(|&axis| axis == value),
             _ => None,
         };
-        if !is_specializable(self.dialect, id) {
+        let has_id = |(_, other): (Value, &Inst)| (other.op, other.immediate) == (inst.op, inst.immediate);
+        let bits = program.inst(default).immediate;
+        if is_spelled_by_bits(inst.ty, bits) && (inst.ty != Type::F32 || is_signalling(bits as u32)) {
+            self.refuse("a specialization constant whose default has no literal");
+        } else if !is_specializable(self.dialect, id) {
             self.declare(|this| {
                 put!(this, "#ifndef VKILN_CONSTANT_", id, "\n#define VKILN_CONSTANT_", id, b' ', default, "\n#endif\n");
             });
-            self.declare_value(Some("const "), inst.ty, name, |this| put!(this, "VKILN_CONSTANT_", id));
+            self.declare_value(true, inst.ty, name, |this| put!(this, "VKILN_CONSTANT_", id));
         } else if id > MAX_CONSTANT_ID {
             self.fail(Error::Limit {
                 what: "as a specialization constant's id in GLSL",
                 limit: MAX_CONSTANT_ID as usize,
             });
+        } else if program.globals().take_while(|&(other, _)| other != value).any(has_id) {
+            self.refuse("two different specialization constants with one id");
         } else if let Some(axis) = program.modes().iter().find_map(axis_in) {
             // The workgroup's size has declared this id already.
-            self.declare_value(Some("const "), inst.ty, name, |this| {
+            self.declare_value(true, inst.ty, name, |this| {
                 this.yielding(inst.ty, Type::U32, |this| put!(this, "gl_WorkGroupSize.", b"xyz"[axis]));
             });
         } else {

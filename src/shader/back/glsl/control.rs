@@ -6,7 +6,9 @@
 use smallvec::SmallVec;
 
 use super::{
-    Writer, put,
+    Writer,
+    plan::{Role, written_operands},
+    put,
     text::{As, At, Beside, Indent, Span},
 };
 use crate::shader::ir::{Hint, Inst, Op, Value};
@@ -161,8 +163,8 @@ impl Writer<'_> {
             if inst.region == header {
                 visit(value.index() - header.index() - 1);
             }
-        } else if value > header && self.out.slots[value.index()].is_silent {
-            self.program.operands(value).iter().for_each(|&operand| self.each_read(operand, header, visit));
+        } else if value > header && self.out.slots[value.index()].role == Role::Inline {
+            written_operands(self.program, inst).iter().for_each(|&operand| self.each_read(operand, header, visit));
         }
     }
 }

@@ -3,8 +3,10 @@
 use rspirv::spirv::{Capability, GroupOperation};
 
 use super::{
-    Writer, cast, helpers, put,
-    text::{As, At, Beside, List, Span},
+    Writer, cast, helpers,
+    plan::{Role, written_operands},
+    put,
+    text::{As, At, Beside, List, Span, Word},
 };
 use crate::shader::{
     back::needs::Needs,
@@ -12,6 +14,31 @@ use crate::shader::{
 };
 
 pub(super) const LANES: &[u8; 4] = b"xyzw";
+
+/// How an opcode on floats is written. Most code is these, and they need no cast.
+#[derive(Clone, Copy)]
+enum Plain {
+    No,
+    Infix(Word),
+    /// The name and the opening parenthesis.
+    Call(Word),
+}
+
+static PLAIN: [Plain; Op::ALL.len()] = {
+    let (mut all, mut at) = ([Plain::No; Op::ALL.len()], 0);
+    while at < all.len() {
+        let (op, info) = (Op::ALL[at], Op::ALL[at].info());
+        all[at] = match (info.operands, info.yields, info.glsl.as_bytes()) {
+            _ if helpers::is_needed(op, Type::F32) => Plain::No,
+            ([Kind::Float, _], Yields::First, [_]) => Plain::Infix(Word::new([" ", info.glsl, " "])),
+            ([.., Kind::Count], ..) => Plain::No,
+            ([Kind::Float | Kind::Narrow, ..], _, [b'a'..=b'z', ..]) => Plain::Call(Word::new([info.glsl, "(", ""])),
+            _ => Plain::No,
+        };
+        at += 1;
+    }
+    all
+};
 
 /// The type in which an operand of type `ty` makes GLSL choose the operation that `kind` asks for.
 #[inline]
@@ -46,28 +73,46 @@ impl Writer<'_> {
     }
 
     fn unnamed(&mut self, mut value: Value, beside: Beside) {
-        let program = self.program;
-        match program.inst(value) {
-            inst if inst.is_global() => self.constant(value, inst),
-            inst if inst.op == Op::Copy => {
+        let (program, inst) = (self.program, self.program.inst(value));
+        match inst.op {
+            _ if inst.is_global() => put!(self, self.constant(value)),
+            Op::Copy => {
                 while program.inst(value).op == Op::Copy {
                     value = program.operands(value)[0];
                 }
                 self.operand(value, beside);
             }
-            _ => self.expression(value, beside),
+            Op::Load if self.out.slots[value.index()].role == Role::Fixed => {
+                let name = self.spell(|this| this.load(program.operands(value)[0]));
+                self.out.slots[value.index()].name = name;
+                put!(self, name);
+            }
+            _ => self.expression(value, inst, beside),
         }
     }
 
     /// Writes what the instruction of `value` computes.
-    pub(super) fn expression(&mut self, value: Value, beside: Beside) {
-        let (program, inst) = (self.program, self.program.inst(value));
-        let operands = &program.arrays.operands[inst.span()];
-        match inst.op {
-            Op::Extract => {
-                put!(self, At(operands[0], Beside::Tight));
-                self.part(program.type_of(operands[0]), inst.immediate);
+    #[inline]
+    pub(super) fn expression(&mut self, value: Value, inst: &Inst, beside: Beside) {
+        let operands = &self.program.arrays.operands[inst.span()];
+        match (&PLAIN[inst.op as usize], operands) {
+            (Plain::Infix(operator), &[a, b]) if !self.would_fold(inst, operands) => {
+                self.enclosed(beside, |this| put!(this, At(a, Beside::Infix), operator, At(b, Beside::Infix)));
             }
+            (Plain::Call(function), _) if !self.would_fold(inst, operands) => {
+                put!(self, function, List(operands.iter().copied()), b')');
+            }
+            (_, &[whole]) if inst.op == Op::Extract => {
+                put!(self, At(whole, Beside::Tight));
+                self.part(self.program.type_of(whole), inst.immediate);
+            }
+            _ => self.uncommon(value, inst, operands, beside),
+        }
+    }
+
+    fn uncommon(&mut self, value: Value, inst: &Inst, operands: &[Value], beside: Beside) {
+        let program = self.program;
+        match inst.op {
             Op::ExtractAt => {
                 put!(self, At(operands[0], Beside::Tight));
                 self.index(program.type_of(operands[0]), operands[1]);
@@ -75,7 +120,7 @@ impl Writer<'_> {
             Op::Load => self.load(operands[0]),
             Op::Access | Op::Element => self.pointer(value, inst, operands),
             Op::Bitcast => self.bitcast(operands[0], inst.ty, beside),
-            Op::Construct => put!(self, inst.ty, b'(', List(operands.iter().copied()), b')'),
+            Op::Construct => put!(self, inst.ty, b'(', List(written_operands(program, inst).iter().copied()), b')'),
             Op::Select => self.select([operands[0], operands[1], operands[2]], beside),
             Op::Swizzle => self.swizzle(inst, [operands[0], operands[1]]),
             Op::Product => self.enclosed(beside, |this| {
@@ -161,9 +206,7 @@ impl Writer<'_> {
     /// Makes the name of a constant that of a new variable which holds it. Gives the name that it had.
     #[cold]
     fn hide_constant(&mut self, constant: Value) -> Span {
-        let number = self.out.declarations.len() as u32;
-        let name = self.spell(|this| put!(this, b'n', number));
-        self.declare(|this| put!(this, this.program.type_of(constant), b' ', name, " = ", constant, ";\n"));
+        let name = self.hide(self.program.type_of(constant), constant);
         std::mem::replace(&mut self.out.slots[constant.index()].name, name)
     }
 

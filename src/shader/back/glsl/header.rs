@@ -84,11 +84,17 @@ impl Writer<'_> {
     }
 
     pub(super) fn declare_modes(&mut self) {
+        use Mode::*;
         let program = self.program;
         let has = |wanted: fn(&Mode) -> bool| program.modes().iter().any(wanted);
+        // SPIR-V lets either stage have any mode, but GLSL would put its default in place of the other stage's.
         let is_complete = match program.stage() {
-            Stage::TessControl => has(|mode| matches!(mode, Mode::OutputVertices(_))),
-            Stage::TessEval => has(|mode| matches!(mode, Mode::Isolines | Mode::Triangles | Mode::Quads)),
+            Stage::TessControl => has(|mode| matches!(mode, OutputVertices(_))),
+            Stage::TessEval => {
+                has(|mode| matches!(mode, Isolines | Triangles | Quads))
+                    && has(|mode| matches!(mode, SpacingEqual | SpacingFractionalEven | SpacingFractionalOdd))
+                    && has(|mode| matches!(mode, VertexOrderCw | VertexOrderCcw | Isolines | PointMode))
+            }
             _ => true,
         };
         if !is_complete {
@@ -141,10 +147,12 @@ impl Writer<'_> {
             Mode::VertexOrderCw | Mode::VertexOrderCcw if (mode == Mode::VertexOrderCw) == self.is_vulkan() => "cw",
             Mode::VertexOrderCw | Mode::VertexOrderCcw => "ccw",
         };
-        if stage == Stage::TessControl {
-            self.refuse(format_args!("the mode {mode:?} on the tessellation control stage"));
+        match (stage, mode) {
+            (Stage::TessControl, Mode::PointMode) => self.refuse("point mode on the tessellation control stage"),
+            // The evaluation stage has these too, or is refused.
+            (Stage::TessControl, _) => {}
+            _ => put!(self, "layout(", input, ") in;\n"),
         }
-        put!(self, "layout(", input, ") in;\n");
     }
 
     fn local_size(&mut self, size: [Value; 3]) {

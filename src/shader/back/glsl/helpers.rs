@@ -5,7 +5,7 @@ use crate::shader::ir::{Op, Scalar, Type};
 
 /// Whether `op` on operands of type `ty` is written as a helper.
 #[inline]
-pub(super) fn is_needed(op: Op, ty: Type) -> bool {
+pub(super) const fn is_needed(op: Op, ty: Type) -> bool {
     match op {
         Op::UMulHigh | Op::SMulHigh | Op::NMin | Op::NMax | Op::NClamp | Op::Significand | Op::Exponent => true,
         Op::LAnd | Op::LOr => ty.lanes() > 1,

@@ -106,6 +106,8 @@ impl Writer<'_> {
         let is_biased = texel.bias.is_some() && image.dimension != Dimension::Cube;
         if image.dimension == Dimension::CubeArray && texel.ddx.is_some() {
             self.refuse("gradients for an array of depth cubes");
+        } else if image.coordinates() >= 3 && is_biased && texel.min_lod.is_some() {
+            self.refuse("a bias with a lowest level for layers of depths");
         } else if image.coordinates() >= 3 && (is_biased || texel.lod.is_some()) {
             self.require("GL_EXT_texture_shadow_lod");
         }

@@ -116,6 +116,7 @@ impl Writer<'_> {
         (local, name)
     }
 
+    #[cold]
     fn add_variable(&mut self, pool: usize) -> (Local, Span) {
         let (Pool { ty, is_precise, .. }, number) =
             (self.out.locals.pools[pool], self.out.locals.variables.len() as u32);

@@ -28,7 +28,7 @@ use text::{Span, Text, put};
 use super::needs::{Needs, has_streams};
 use crate::shader::{
     Error, Interface, Stage,
-    ir::{Op, Program, Type},
+    ir::{Op, Program, Type, Value},
     scratch::{Scratch, recycle},
 };
 
@@ -76,6 +76,8 @@ struct Tables {
     /// What each [`Span`] is a part of.
     names: Text,
     slots: Vec<plan::Slot>,
+    /// The instructions that are still to be written as statements, the next one last.
+    statements: Vec<Value>,
     types: Vec<types::Known>,
     members: Vec<Span>,
     locals: locals::Locals,
@@ -84,7 +86,19 @@ struct Tables {
     extensions: Vec<&'static str>,
 }
 
-recycle!(Tables { code, declarations, names, slots, types, members, locals, helpers, capabilities, extensions });
+recycle!(Tables {
+    code,
+    declarations,
+    names,
+    slots,
+    statements,
+    types,
+    members,
+    locals,
+    helpers,
+    capabilities,
+    extensions
+});
 
 struct Writer<'a> {
     program: &'a Program,
@@ -94,6 +108,9 @@ struct Writer<'a> {
     /// How many braces are open.
     depth: usize,
     has_returned: bool,
+    loads_atomically: bool,
+    /// The last of `BeginInterlock` and `EndInterlock` that has been written.
+    interlock: Option<Op>,
     /// Whether a geometry stage has a stream other than 0.
     has_streams: bool,
     error: Option<Error>,
@@ -111,6 +128,8 @@ impl<'a> Writer<'a> {
             out,
             depth: 1,
             has_returned: false,
+            loads_atomically: false,
+            interlock: None,
             has_streams: has_streams(program),
             error: None,
         }
@@ -123,13 +142,8 @@ impl<'a> Writer<'a> {
         self.declare_specialized();
         self.declare_variables();
         let program = self.program;
-        for (value, inst) in program.body() {
-            if !self.out.slots[value.index()].is_silent {
-                self.statement(value, inst);
-                if !self.has_room() {
-                    break;
-                }
-            }
+        while let Some(value) = self.out.statements.pop().filter(|_| self.has_room()) {
+            self.statement(value, program.inst(value));
         }
         self.declare(|this| {
             put!(this, "\nvoid main() {\n");

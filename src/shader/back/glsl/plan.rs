@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Writer, locals::Local, text::Span, variables::Shape};
+use super::{Tables, Writer, cast, locals::Local, text::Span, variables::Shape};
 use crate::shader::{
     back::needs::Needs,
     ir::{Compound, Flags, Inst, Op, Program, Scalar, Storage, Traits, Type, Value},
@@ -15,6 +15,18 @@ use crate::shader::{
 const MAX_NESTING: u8 = 12;
 const OPERATION: u8 = 4;
 const TRIFLE: u8 = 1;
+
+/// How an instruction is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Role {
+    /// As a statement, or not at all.
+    #[default]
+    Apart,
+    /// Where it is used.
+    Inline,
+    /// Where it is used, and always as the same text: it reads a fixed place that cannot change.
+    Fixed,
+}
 
 /// What is known of one instruction.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,8 +46,9 @@ pub(super) struct Slot {
     nesting: u8,
     /// Whether a use is assigned to a `precise` variable, with nothing between that would shield it.
     is_under_precise: bool,
-    /// Whether it has no statement, since it is unused, is a phi, or is written where it is used.
-    pub is_silent: bool,
+    pub role: Role,
+    /// Whether it is a constant whose text a compiler may not take as one.
+    pub is_opaque: bool,
     pub shape: Shape,
 }
 
@@ -60,15 +73,19 @@ struct Planner<'a> {
 impl Writer<'_> {
     pub(super) fn plan(&mut self) {
         let program = self.program;
-        let mut planner = Planner { program, slots: &mut self.out.slots, loops: SmallVec::new() };
+        let Tables { slots, statements, .. } = &mut *self.out;
+        let mut planner = Planner { program, slots, loops: SmallVec::new() };
         let mut scalars = 0u32;
         for (at, inst) in program.arrays.insts.iter().enumerate().rev() {
-            if inst.op == Op::Nop || inst.is_global() {
-                continue;
-            } else if inst.op.is(Traits::CONTROL) {
-                planner.control(Value(at as u32), inst);
-            } else {
-                planner.instruction(Value(at as u32), inst);
+            let (value, traits) = (Value(at as u32), inst.op.info().traits);
+            if traits.contains(Traits::CONTROL) {
+                planner.control(value, inst);
+                statements.push(value);
+            } else if traits.contains(Traits::EFFECT) || (planner.slots[at].uses != 0 && !inst.is_global()) {
+                if inst.op != Op::Phi && planner.instruction(value, inst) == Role::Apart {
+                    statements.push(value);
+                }
+                self.loads_atomically |= inst.op == Op::AtomicLoad;
                 scalars |= inst.ty.scalar().map_or(0, |scalar| 1 << scalar as u32);
             }
         }
@@ -93,31 +110,48 @@ impl Planner<'_> {
     }
 
     #[inline]
-    fn instruction(&mut self, value: Value, inst: &Inst) {
-        let (program, slot) = (self.program, self.slots[value.index()]);
-        if inst.op == Op::Phi || (slot.uses == 0 && !inst.op.is(Traits::EFFECT)) {
-            self.slots[value.index()].is_silent = true;
-            return;
-        }
-        let operands = &program.arrays.operands[inst.span()];
-        let (is_exact, is_alone) = (inst.flags.contains(Flags::EXACT), slot.uses == 1 && slot.region == inst.region);
-        let is_inline = is_alias(program, inst, operands)
-            || (is_alone
-                && slot.nesting < MAX_NESTING
-                && (slot.is_under_precise || !is_exact)
-                && can_move(program, inst));
-        self.slots[value.index()].is_silent = is_inline;
-        let is_sign = matches!(inst.op, Op::FNeg | Op::FAbs);
-        let weight =
-            if is_sign || matches!(inst.op, Op::Bitcast | Op::Extract | Op::Load) { TRIFLE } else { OPERATION };
-        let by = Use {
-            statement: if is_inline { slot.last } else { value },
-            region: inst.region,
-            nesting: if is_inline { slot.nesting.saturating_add(weight) } else { weight },
-            is_repeated: (is_inline && !is_alone) || repeats_operands(program, inst, operands),
-            is_precise: is_exact || (is_sign && is_inline && slot.is_under_precise),
+    fn instruction(&mut self, value: Value, inst: &Inst) -> Role {
+        let (program, slot) = (self.program, &mut self.slots[value.index()]);
+        let (operands, is_exact) = (written_operands(program, inst), inst.flags.contains(Flags::EXACT));
+        let is_alone = slot.uses == 1 && slot.region == inst.region;
+        let may_move = is_alone && slot.nesting < MAX_NESTING && (slot.is_under_precise || !is_exact);
+        let (mut is_repeated, mut is_precise) = (false, is_exact);
+        let (is_inline, weight) = match inst.op {
+            // These are other names for something. No variable can hold a pointer or an image.
+            Op::Copy | Op::Extract | Op::Element | Op::Access | Op::Combine | Op::ImageOf | Op::TexelPointer => {
+                (true, TRIFLE)
+            }
+            Op::Load if is_steady(program.type_of(operands[0])) => {
+                let is_fixed = program.operands(operands[0]).iter().all(|&part| program.inst(part).is_global());
+                if is_fixed && inst.ty.is_simple() {
+                    slot.role = Role::Fixed;
+                    return Role::Fixed;
+                }
+                (program.is_handle(inst.ty) || (may_move && is_small(program, inst.ty)), TRIFLE)
+            }
+            Op::FNeg | Op::FAbs => {
+                is_precise = may_move && slot.is_under_precise;
+                (may_move, TRIFLE)
+            }
+            Op::Swizzle => {
+                is_repeated = operands.len() > 1;
+                (may_move, TRIFLE)
+            }
+            Op::Bitcast => {
+                is_repeated = cast::splits(program.type_of(operands[0]), inst.ty);
+                (may_move, TRIFLE)
+            }
+            Op::Insert | Op::InsertAt => (false, OPERATION),
+            op => (may_move && op.is(Traits::PURE) && is_small(program, inst.ty), OPERATION),
         };
+        let mut by = Use { statement: value, region: inst.region, nesting: weight, is_repeated, is_precise };
+        if is_inline {
+            (slot.role, by.statement, by.nesting) = (Role::Inline, slot.last, slot.nesting.saturating_add(weight));
+            by.is_repeated |= !is_alone;
+        }
+        let role = slot.role;
         operands.iter().for_each(|&operand| self.note(operand, by));
+        role
     }
 
     fn control(&mut self, value: Value, inst: &Inst) {
@@ -146,18 +180,20 @@ impl Planner<'_> {
     }
 }
 
-/// Whether `inst` is another name for something, so that it is always written where it is used. Pointers and images
-/// must be, as no variable can hold them.
+/// The operands that the text of `inst` has: one of a vector's equal lanes, and those that a swizzle takes lanes from.
 #[inline]
-fn is_alias(program: &Program, inst: &Inst, operands: &[Value]) -> bool {
-    match inst.op {
-        Op::Copy | Op::Extract | Op::Element | Op::Access | Op::Combine | Op::ImageOf | Op::TexelPointer => true,
-        Op::Load if inst.ty.is_simple() => {
-            is_steady(program.type_of(operands[0]))
-                && program.operands(operands[0]).iter().all(|&part| program.inst(part).is_global())
+pub(super) fn written_operands<'a>(program: &'a Program, inst: &Inst) -> &'a [Value] {
+    let operands = &program.arrays.operands[inst.span()];
+    match (inst.op, operands) {
+        (Op::Construct, [first, rest @ ..]) if inst.ty.lanes() == operands.len() && rest.iter().all(|x| x == first) => {
+            &operands[..1]
         }
-        Op::Load => program.is_handle(inst.ty),
-        _ => false,
+        (Op::Swizzle, &[a, b]) => {
+            let (lanes, split) = (&inst.immediate.to_le_bytes()[..inst.ty.lanes()], program.type_of(a).lanes() as u8);
+            let [has_a, has_b] = [true, false].map(|first| lanes.iter().any(|&lane| (lane < split) == first));
+            &operands[usize::from(!has_a)..1 + usize::from(has_b && (a != b || !has_a))]
+        }
+        _ => operands,
     }
 }
 
@@ -167,22 +203,8 @@ fn is_steady(pointer: Type) -> bool {
     pointer.storage().is_some_and(Storage::is_read_only) && pointer.pointee() != Type::BOOL
 }
 
-/// Whether `inst` is an expression that gives the same value later in its arm.
+/// Whether `ty` is neither an array nor a struct, whose text a store may repeat for each element.
 #[inline]
-fn can_move(program: &Program, inst: &Inst) -> bool {
-    let is_timeless = match inst.op {
-        Op::Insert | Op::InsertAt => false,
-        Op::Load => is_steady(program.type_of(program.arrays.operands[inst.first as usize])),
-        op => op.is(Traits::PURE),
-    };
-    is_timeless && (inst.ty.is_simple() || matches!(program.compound(inst.ty), Some(Compound::Matrix { .. })))
-}
-
-#[inline]
-fn repeats_operands(program: &Program, inst: &Inst, operands: &[Value]) -> bool {
-    match inst.op {
-        Op::Swizzle => true,
-        Op::Bitcast => super::cast::splits(program.type_of(operands[0]), inst.ty),
-        _ => false,
-    }
+fn is_small(program: &Program, ty: Type) -> bool {
+    ty.is_simple() || matches!(program.compound(ty), Some(Compound::Matrix { .. }))
 }

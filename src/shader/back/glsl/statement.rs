@@ -23,14 +23,14 @@ impl Writer<'_> {
             Op::Store => self.store(operands[0], operands[1]),
             Op::Insert | Op::InsertAt => self.insert(value, inst, operands),
             Op::Barrier => self.barrier(self.program.barrier(value)),
-            Op::BeginInterlock | Op::EndInterlock => put!(self, Indent, inst.op.info().glsl, "();\n"),
+            Op::BeginInterlock | Op::EndInterlock => self.interlock(inst.op),
             Op::Demote => put!(self, Indent, "demote;\n"),
             Op::EmitVertex | Op::EndPrimitive => self.emit(inst.op, operands[0]),
             _ if info.traits.contains(Traits::CONTROL) => self.control(value, inst),
             _ if matches!(info.encoding, Encoding::Atomic(_)) => self.atomic(value, inst, operands),
             _ => {
                 self.begin_assignment(value);
-                self.expression(value, Beside::Nothing);
+                self.expression(value, inst, Beside::Nothing);
                 return put!(self, ";\n");
             }
         }
@@ -71,6 +71,19 @@ impl Writer<'_> {
         }
     }
 
+    /// Whether every invocation reaches the statement that is being written, by GLSL's simple test.
+    fn is_unconditional(&self) -> bool {
+        self.depth == 1 && !self.has_returned
+    }
+
+    fn interlock(&mut self, op: Op) {
+        let expected = (op == Op::EndInterlock).then_some(Op::BeginInterlock);
+        if self.interlock.replace(op) != expected || !self.is_unconditional() {
+            self.refuse("an interlock that does not begin once and end once, outside control flow");
+        }
+        put!(self, Indent, op.info().glsl, "();\n");
+    }
+
     /// GLSL has fewer barriers than SPIR-V, so this may order more than was asked.
     fn barrier(&mut self, Barrier { execution, memory, semantics }: Barrier) {
         let is_compute = self.program.stage() == Stage::Compute;
@@ -90,7 +103,7 @@ impl Writer<'_> {
                 self.need(Capability::GroupNonUniform);
                 put!(self, Indent, "subgroupBarrier();\n");
             }
-            Some(_) if is_compute || (self.depth == 1 && !self.has_returned) => put!(self, Indent, "barrier();\n"),
+            Some(_) if is_compute || self.is_unconditional() => put!(self, Indent, "barrier();\n"),
             Some(_) if self.is_vulkan() => {
                 self.require("GL_KHR_memory_scope_semantics");
                 put!(self, Indent, "controlBarrier(gl_ScopeWorkgroup, gl_ScopeInvocation, 0, 0);\n");

@@ -115,10 +115,37 @@ impl Piece for Span {
     #[inline]
     fn put(self, writer: &mut Writer<'_>) {
         let Tables { code, names, .. } = &mut *writer.out;
-        match names.0.get(self.start as usize..).and_then(<[u8]>::first_chunk::<16>) {
-            Some(chunk) if self.length <= 16 => code.push_start(chunk, self.length as usize),
+        match names.0.get(self.start as usize..).and_then(<[u8]>::first_chunk::<32>) {
+            Some(chunk) if self.length <= 32 => code.push_start(chunk, self.length as usize),
             _ => code.push(names.get(self)),
         }
+    }
+}
+
+/// A short text in a size that is quick to copy.
+#[derive(Clone, Copy)]
+pub(super) struct Word {
+    bytes: [u8; 16],
+    length: u8,
+}
+
+impl Word {
+    /// The parts in a row. Where they do not fit, the constant that calls this does not compile.
+    pub const fn new(parts: [&str; 3]) -> Self {
+        let (mut bytes, mut length, mut at) = ([0; 16], 0, 0);
+        while at < parts.len() {
+            let part = parts[at].as_bytes();
+            bytes.split_at_mut(length).1.split_at_mut(part.len()).0.copy_from_slice(part);
+            (length, at) = (length + part.len(), at + 1);
+        }
+        Self { bytes, length: length as u8 }
+    }
+}
+
+impl Piece for &Word {
+    #[inline]
+    fn put(self, writer: &mut Writer<'_>) {
+        writer.out.code.push_start(&self.bytes, self.length.into());
     }
 }
 

@@ -67,6 +67,9 @@ impl<'a> Writer<'a> {
             put!(self, b'[');
             match length.map(|length| (length, self.program.constant_bits(length))) {
                 Some((_, Some(length))) => put!(self, length.min(i32::MAX as u64) as u32),
+                Some((length, None)) if self.out.slots[length.index()].is_opaque => {
+                    self.refuse("an array's length that is specialized by more than operators");
+                }
                 Some((length, None)) => self.subscript(length),
                 None => {}
             }
@@ -139,15 +142,29 @@ impl<'a> Writer<'a> {
     pub(super) fn part(&mut self, ty: Type, number: u64) -> Type {
         // A constant past the end is undefined in the IR, but in GLSL it does not compile.
         if ty.is_simple() {
-            put!(self, b'.', LANES[number.min(ty.lanes() as u64 - 1) as usize]);
+            self.out.code.push(&[b'.', LANES[number.min(ty.lanes() as u64 - 1) as usize]]);
             return ty.with_lanes(1);
         }
+        self.part_of_compound(ty, number)
+    }
+
+    fn part_of_compound(&mut self, ty: Type, number: u64) -> Type {
         if let Some(member) = self.members(ty).get(number as usize) {
             put!(self, b'.', self.member_name(ty, number as usize));
             return member.ty;
         }
-        let last = self.fixed_count(ty).unwrap_or(usize::MAX).saturating_sub(1).min(i32::MAX as usize);
-        put!(self, b'[', number.min(last as u64) as u32, b']');
+        let number = number.min(i32::MAX as u64) as u32;
+        let is_past = |count: usize| number as usize >= count;
+        match self.fixed_count(ty) {
+            Some(count) if is_past(count) => put!(self, b'[', count.saturating_sub(1) as u32, b']'),
+            // glslang checks against a specialized length's default, which the pipeline may raise.
+            None if matches!(self.program.compound(ty), Some(Compound::Array { length: Some(_), .. }))
+                && self.program.part_count(ty).is_none_or(is_past) =>
+            {
+                put!(self, b'[', self.hide(Type::I32, number), b']');
+            }
+            _ => put!(self, b'[', number, b']'),
+        }
         self.program.part_type(ty, 0).unwrap_or(Type::VOID)
     }
 

@@ -9,7 +9,7 @@ use super::{
 use crate::shader::{
     Source, Stage,
     back::needs::Needs,
-    ir::{Binding, Compound, Decoration, Decorations, ImageUse, Member, Op, Storage, Value, Variable},
+    ir::{Binding, Compound, Decoration, Decorations, ImageUse, Member, Storage, Value, Variable},
 };
 
 /// How the text reaches into a variable.
@@ -151,9 +151,22 @@ impl Writer<'_> {
         put!(self, first_of(&places));
     }
 
+    /// Whether `variable` has later components of a location whose first variable has other scalars.
+    fn shares_location_unlike(&self, variable: &Variable) -> bool {
+        let program = self.program;
+        let scalar = |variable: &Variable| program.element_or_self(variable.ty).scalar();
+        let is_neighbour =
+            |other: &&Variable| (other.storage, other.location()) == (variable.storage, variable.location());
+        variable.decorations.iter().any(|decoration| matches!(decoration, Decoration::Component(1..)))
+            && program.arrays.variables.iter().find(is_neighbour).is_some_and(|first| scalar(first) != scalar(variable))
+    }
+
     fn varying(&mut self, variable: &Variable, name: Span) {
         let (program, storage) = (self.program, variable.storage);
         let is_per_vertex = self.is_per_vertex(variable);
+        if self.shares_location_unlike(variable) {
+            self.refuse("numbers of different types at one location");
+        }
         // The stage knows how many vertices there are, and takes no other number.
         let ty = if is_per_vertex { program.element_or_self(variable.ty) } else { variable.ty };
         let name = (name, is_per_vertex.then_some("[]"));
@@ -210,13 +223,13 @@ impl Writer<'_> {
     fn resource(&mut self, value: Value, variable: &Variable, name: Span, writes: bool) {
         let program = self.program;
         let single = program.element_or_self(variable.ty);
-        let (image, members) = (program.image_type(single), self.members(single));
+        let (usage, members) = (program.image_type(single).map(|image| image.usage), self.members(single));
         if let Some(Compound::Array { length: None, .. }) = program.compound(variable.ty) {
             self.need(Capability::RuntimeDescriptorArray);
         }
         self.layout(|this| {
             this.binding(variable.binding);
-            match image.map(|image| image.usage) {
+            match usage {
                 _ if variable.storage != Storage::Handle => put!(this, this.packing(variable.storage, members), ", "),
                 Some(ImageUse::Storage(format)) if format != ImageFormat::Unknown => this.format(format),
                 _ => {}
@@ -227,19 +240,16 @@ impl Writer<'_> {
                 }
             }
         });
-        let is_storage = variable.storage == Storage::Buffer
-            || image.is_some_and(|image| matches!(image.usage, ImageUse::Storage(_)));
-        // GLSL loads atomically by an operation that might write.
-        let is_writable = || program.body().any(|(_, inst)| inst.op == Op::AtomicLoad);
-        let may_be_read_only = is_storage && !is_writable();
+        let is_storage = variable.storage == Storage::Buffer || matches!(usage, Some(ImageUse::Storage(_)));
         if is_storage {
-            let all = variable.decorations.iter().copied().chain(self.implied_access(value, writes));
-            self.access_qualifiers(&all.collect::<Decorations>(), may_be_read_only);
-            if image.is_some_and(|image| image.usage == ImageUse::Storage(ImageFormat::Unknown))
-                && !self.implied_access(value, writes).any(|access| access == Decoration::NonReadable)
-                && !variable.decorations.contains(&Decoration::NonReadable)
-            {
-                self.require("GL_EXT_shader_image_load_formatted");
+            let all: Decorations =
+                variable.decorations.iter().copied().chain(self.implied_access(value, writes)).collect();
+            self.access_qualifiers(&all);
+            // Only an image gains by being `writeonly`: it then needs no format.
+            match usage {
+                Some(_) if all.contains(&Decoration::NonReadable) => put!(self, "writeonly "),
+                Some(ImageUse::Storage(ImageFormat::Unknown)) => self.require("GL_EXT_shader_image_load_formatted"),
+                _ => {}
             }
         }
         put!(self, if variable.storage == Storage::Buffer { "buffer " } else { "uniform " });
@@ -249,7 +259,7 @@ impl Writer<'_> {
             [only] if only.name.is_empty() && single == variable.ty => {
                 self.out.slots[value.index()].shape = Shape::Member;
                 put!(self, name, "_block { ");
-                self.block_member(only, name, is_storage.then_some(may_be_read_only));
+                self.block_member(only, name, is_storage);
                 put!(self, "; }");
             }
             _ => {
@@ -257,7 +267,7 @@ impl Writer<'_> {
                 for (at, member) in layout::in_order(members) {
                     let name = self.member_name(single, at);
                     put!(self, Indent);
-                    self.block_member(member, name, is_storage.then_some(may_be_read_only));
+                    self.block_member(member, name, is_storage);
                     put!(self, ";\n");
                 }
                 put!(self, "} ", name);
@@ -297,23 +307,22 @@ impl Writer<'_> {
         put!(self, name.as_str(), ", ");
     }
 
-    /// `may_be_read_only` is given for a member of a storage buffer, which alone may limit access.
-    fn block_member(&mut self, member: &Member, name: Span, may_be_read_only: Option<bool>) {
+    fn block_member(&mut self, member: &Member, name: Span, is_storage: bool) {
         self.layout(|this| {
             put!(this, layout_id("offset", member.offset().filter(|&offset| offset != 0)));
             put!(this, layout::is_row_major(this.program, member).then_some("row_major, "));
         });
-        if let Some(may_be_read_only) = may_be_read_only {
-            self.access_qualifiers(&member.decorations, may_be_read_only);
+        if is_storage {
+            self.access_qualifiers(&member.decorations);
         }
         self.declarator(member.ty, name);
     }
 
-    fn access_qualifiers(&mut self, decorations: &[Decoration], may_be_read_only: bool) {
+    fn access_qualifiers(&mut self, decorations: &[Decoration]) {
         let has = |decoration| decorations.contains(&decoration);
         put!(self, has(Decoration::Coherent).then_some("coherent "), has(Decoration::Volatile).then_some("volatile "));
         put!(self, has(Decoration::Restrict).then_some("restrict "));
-        put!(self, (has(Decoration::NonWritable) && may_be_read_only).then_some("readonly "));
-        put!(self, has(Decoration::NonReadable).then_some("writeonly "));
+        // GLSL loads atomically by an operation that might write.
+        put!(self, (has(Decoration::NonWritable) && !self.loads_atomically).then_some("readonly "));
     }
 }
