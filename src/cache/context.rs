@@ -9,43 +9,18 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Miss, Shared,
+    binder::Binder,
+    checks::{Checks, Guest},
     draw::Draw,
     key::{Field, Key},
-    plan::{Check, Plan, Program},
-    states::{Group, Interned},
+    plan::{Plan, Program},
+    select::RawValues,
     statistics::Counter,
 };
 use crate::{
-    model::{Blend, DepthStencil, Error, Raster, Target, Values, VertexInput},
-    shader::{Answer, GuestQuestion, Stage},
-    vulkan::{GraphicsState, Recorder},
+    model::{Error, Values},
+    vulkan::GraphicsState,
 };
-
-/// The most raw values of a group that a context remembers. Garbage in ignored fields can make any number of them.
-const MAX_RAW_VALUES: usize = 1 << 16;
-
-/// The host's view of the guest's state at a draw.
-///
-/// Each lookup asks again every question that its shaders' translation rested on, so answering must be quick. A closure
-/// will do, and `()` knows nothing, which is enough for SPIR-V.
-pub trait Guest {
-    /// Answers for the shader of `stage`, whose constant banks the question's places refer to.
-    fn answer(&self, stage: Stage, question: GuestQuestion) -> Answer;
-}
-
-impl<F: Fn(Stage, GuestQuestion) -> Answer> Guest for F {
-    #[inline]
-    fn answer(&self, stage: Stage, question: GuestQuestion) -> Answer {
-        self(stage, question)
-    }
-}
-
-impl Guest for () {
-    #[inline]
-    fn answer(&self, _: Stage, _: GuestQuestion) -> Answer {
-        Answer::UNKNOWN
-    }
-}
 
 /// A pipeline that is ready to draw with. It dereferences to its [`Plan`].
 #[derive(Clone, Copy, Debug)]
@@ -83,92 +58,11 @@ impl Deref for Pipeline<'_> {
     }
 }
 
-/// What a setter takes: a reference to a raw value, or an [`Interned`] one.
-pub trait Select<T> {
-    /// Makes this the context's current value of its group.
-    fn select(self, context: &mut Context);
-}
-
-macro_rules! selections {
-    ($($(#[$doc:meta])* $setter:ident $group:ident $member:ident;)*) => {
-        /// The raw values that a context has been given, with their indices or the reasons they have none.
-        #[derive(Default)]
-        pub(super) struct RawValues {
-            $($member: (FxHashMap<$group, u32>, Option<Error>),)*
-        }
-
-        $(
-            impl Select<$group> for Interned<$group> {
-                #[inline]
-                fn select(self, context: &mut Context) {
-                    context.key.set(<$group>::FIELD, self.0);
-                }
-            }
-
-            impl Select<$group> for &$group {
-                #[inline]
-                fn select(self, context: &mut Context) {
-                    let index = match context.raw.$member.0.get(self) {
-                        Some(&index) => index,
-                        None => intern_raw(&context.shared, &mut context.raw.$member, self),
-                    };
-                    context.key.set(<$group>::FIELD, index);
-                }
-            }
-        )*
-
-        impl Context {
-            $(
-                $(#[$doc])*
-                #[inline]
-                pub fn $setter(&mut self, value: impl Select<$group>) {
-                    value.select(self);
-                }
-            )*
-
-            /// Checks that each group of state in `key` names something.
-            pub(super) fn check_state(&self, key: Key) -> Result<(), Error> {
-                $(if !self.shared.states.names::<$group>(key) {
-                    let unset = || Error::Invalid(format!("no {} of this cache is set", <$group>::NAME));
-                    return Err(self.raw.$member.1.clone().unwrap_or_else(unset));
-                })*
-                Ok(())
-            }
-        }
-    };
-}
-
-selections! {
-    /// Sets what the next draws draw into. There is none at first.
-    set_target Target targets;
-    /// Sets how vertices are read. There are no attributes at first.
-    set_vertex_input VertexInput vertex_inputs;
-    /// Sets how primitives are assembled and rasterized.
-    set_raster Raster rasters;
-    /// Sets the depth and stencil tests.
-    set_depth_stencil DepthStencil depth_stencils;
-    /// Sets how colours reach the attachments.
-    set_blend Blend blends;
-}
-
-#[cold]
-fn intern_raw<T: Group>(shared: &Shared, (known, error): &mut (FxHashMap<T, u32>, Option<Error>), value: &T) -> u32 {
-    if known.len() == MAX_RAW_VALUES {
-        known.clear();
-    }
-    match shared.states.intern(&shared.gpu, value) {
-        Ok(index) => *known.entry(value.clone()).or_insert(index),
-        Err(cause) => {
-            *error = Some(cause);
-            T::FIELD.none()
-        }
-    }
-}
-
 /// A draw that this context has seen. Entries with one key differ in their guest answers.
+#[repr(align(64))]
 pub(super) struct Entry {
     pub key: Key,
-    pub checks: Arc<[Check]>,
+    pub checks: Checks,
     pub draw: Draw,
 }
 
@@ -178,6 +72,8 @@ struct Expanded {
     mask: Key,
     static_values: Option<Box<Values>>,
 }
+
+const _: () = assert!(size_of::<Entry>() <= 128, "an entry is two cache lines");
 
 /// A ready pipeline, by the position of its entry in the table.
 #[derive(Clone, Copy)]
@@ -200,7 +96,7 @@ pub struct Context {
     published_hits: Arc<CachePadded<Counter>>,
     pub(super) shared: Arc<Shared>,
     pub(super) values: Values,
-    raw: RawValues,
+    pub(super) raw: RawValues,
     by_host_key: FxHashMap<Box<[u8]>, Expanded>,
     /// Whether a create-info has given static values since a host's key was last not found.
     has_static_values: bool,
@@ -347,7 +243,7 @@ impl Context {
         Ok(Some(self.pipeline(found)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn find<G: Guest + ?Sized>(&mut self, guest: &G, miss: Miss) -> Result<Option<Found>, Error> {
         let entry = self.position(guest);
         match entry.and_then(|entry| self.hit(entry)) {
@@ -357,10 +253,17 @@ impl Context {
     }
 
     /// The entry for the current key and the guest's answers.
-    #[inline]
+    #[inline(always)]
     pub(super) fn position<G: Guest + ?Sized>(&self, guest: &G) -> Option<usize> {
         let key = self.key.masked(self.mask);
-        self.table.find_bucket_index(key.hash64(), |entry| entry.key == key && Plan::holds(&entry.checks, guest))
+        // Not `find_bucket_index`, whose closure is too large to be inlined.
+        for position in self.table.iter_hash_buckets(key.hash64()) {
+            let entry = self.entry(position);
+            if entry.key == key && entry.checks.hold(guest) {
+                return Some(position);
+            }
+        }
+        None
     }
 
     #[inline]
@@ -379,57 +282,5 @@ impl Context {
     #[inline]
     pub(super) fn pipeline(&self, found: Found) -> Pipeline<'_> {
         Pipeline { handle: found.handle, plan: &self.entry(found.entry).draw.plan, is_fallback: found.is_fallback }
-    }
-}
-
-/// Records draws, and remembers the effective state that it has set.
-pub(super) struct Binder {
-    recorder: Recorder,
-    state: Key,
-}
-
-impl Default for Binder {
-    fn default() -> Self {
-        Self { recorder: Recorder::default(), state: Key::NONE }
-    }
-}
-
-impl Binder {
-    /// # Safety
-    /// As for [`Context::bind`].
-    #[allow(unsafe_code)]
-    pub unsafe fn bind(
-        &mut self,
-        shared: &Shared,
-        commands: vk::CommandBuffer,
-        draw: &Draw,
-        handle: vk::Pipeline,
-        values: &Values,
-    ) {
-        if self.recorder.commands != commands {
-            // SAFETY: the recorder is used only here, where the caller vouches for the command buffer each time.
-            *self = Self { recorder: unsafe { Recorder::new(commands) }, state: Key::NONE };
-        }
-        let (gpu, states, recorder, new) = (&*shared.gpu, &shared.states, &mut self.recorder, draw.state);
-        recorder.bind(gpu, draw.plan.bind_point(), handle);
-        recorder.push(gpu, draw.plan.runtime.as_ref(), values);
-        if draw.plan.bind_point() == vk::PipelineBindPoint::COMPUTE {
-            return;
-        }
-        let old = std::mem::replace(&mut self.state, new);
-        let changed = |field| old.get(field) != new.get(field);
-        if changed(Field::VERTEX_INPUT) {
-            recorder.vertex_input(gpu, states.get(new));
-        }
-        if changed(Field::RASTER) || changed(Field::TARGET) {
-            recorder.raster(gpu, states.get(new), states.get::<Target>(new).attachments.samples);
-        }
-        if changed(Field::DEPTH_STENCIL) {
-            recorder.depth_stencil(gpu, states.get(new));
-        }
-        if changed(Field::BLEND) {
-            recorder.blend(gpu, states.get(new));
-        }
-        recorder.values(gpu, values);
     }
 }

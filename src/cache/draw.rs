@@ -65,7 +65,7 @@ impl Shared {
 
 fn check_inputs(plan: &Plan, target: &Target) -> Result<(), Error> {
     let has_inputs =
-        |(pass, index): &(RenderPass, u32)| pass.subpasses[*index as usize].inputs.iter().any(Option::is_some);
+        |(pass, index): &(Arc<RenderPass>, u32)| pass.subpasses[*index as usize].inputs.iter().any(Option::is_some);
     ensure!(
         target.subpass.as_ref().is_some_and(has_inputs) || !plan.reads_input_attachments(),
         "the fragment shader reads an input attachment, but the target has none"

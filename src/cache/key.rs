@@ -60,12 +60,17 @@ impl Key {
         Self([self.0[0] & mask.0[0], self.0[1] & mask.0[1]])
     }
 
-    /// One folded multiply, as in wyhash. The constants are digits of pi.
     #[inline]
     pub fn hash64(self) -> u64 {
-        let product = u128::from(self.0[0] ^ 0x243f_6a88_85a3_08d3) * u128::from(self.0[1] ^ 0x1319_8a2e_0370_7344);
-        product as u64 ^ (product >> 64) as u64
+        fold(self.0)
     }
+}
+
+/// One folded multiply, as in wyhash. The constants are digits of pi.
+#[inline]
+pub fn fold([first, second]: [u64; 2]) -> u64 {
+    let product = u128::from(first ^ 0x243f_6a88_85a3_08d3) * u128::from(second ^ 0x1319_8a2e_0370_7344);
+    product as u64 ^ (product >> 64) as u64
 }
 
 impl Hash for Key {

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use super::{
     Context, Guest, Program, Shared,
+    checks::Checks,
     context::{Entry, Found},
     key::{Field, Key},
     pipelines::Effort,
@@ -131,7 +132,7 @@ impl Context {
                 shared.prefetch_after(recipe);
             }
         }
-        let entry = Entry { key, checks: draw.plan.checks.clone(), draw };
+        let entry = Entry { key, checks: Checks::of(&draw.plan.variants), draw };
         Ok(Some(self.table.insert_unique(key.hash64(), entry, |entry| entry.key.hash64()).bucket_index()))
     }
 }

@@ -1,6 +1,8 @@
 //! The service: contexts, slots, jobs, warm-up, retirement and statistics.
 
+mod binder;
 mod build;
+mod checks;
 mod config;
 mod context;
 mod debug;
@@ -19,6 +21,7 @@ mod recipes;
 mod residency;
 mod retirement;
 mod segments;
+mod select;
 mod service;
 mod shaders;
 mod shared;
@@ -32,10 +35,12 @@ mod ticket;
 mod variant;
 mod warm;
 
+pub use checks::Guest;
 pub use config::Config;
-pub use context::{Context, Guest, Pipeline, Select};
+pub use context::{Context, Pipeline};
 pub use miss::Miss;
 pub use plan::{Binding, Plan, Program};
+pub use select::Select;
 pub use service::PipelineCache;
 pub use shaders::Shader;
 use shared::Shared;

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::{
-    Guest, Shared,
+    Shared,
     family::Family,
     key::Key,
     shaders::Shader,
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     model::{Error, Id, Layout, ProgramOptions, descriptor_type, ensure, stage_flag},
-    shader::{Answer, DescriptorClass, GuestQuestion, Question, Resource, Source, Stage},
+    shader::{DescriptorClass, Resource, Source, Stage},
     vulkan::{PipelineLayout, RuntimeRange, Sets},
 };
 
@@ -54,20 +54,11 @@ pub struct Binding {
     pub resource: Resource,
 }
 
-/// A guest answer that a plan rests on.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Check {
-    pub stage: Stage,
-    pub question: GuestQuestion,
-    pub answer: Answer,
-}
-
 /// What a host must bind for a draw. It is known as soon as the shaders are translated, before the pipeline exists.
 pub struct Plan {
     pub(super) variants: Variants,
     pub(super) options: Arc<ProgramOptions>,
     pub(super) layout: Arc<PipelineLayout>,
-    pub(super) checks: Arc<[Check]>,
     pub(super) runtime: Option<RuntimeRange>,
     bind_point: vk::PipelineBindPoint,
     bindings: OnceLock<Vec<Binding>>,
@@ -128,12 +119,6 @@ impl Plan {
     /// Each place where the device cannot do exactly what the guest code asks.
     pub fn approximations(&self) -> impl Iterator<Item = &str> {
         self.variants.iter().flat_map(|variant| &variant.approximations).map(String::as_str)
-    }
-
-    /// Whether the guest still gives the answers that the shaders were translated for.
-    #[inline]
-    pub(super) fn holds<G: Guest + ?Sized>(checks: &[Check], guest: &G) -> bool {
-        checks.iter().all(|check| guest.answer(check.stage, check.question) == check.answer)
     }
 
     pub(super) fn reads_input_attachments(&self) -> bool {
@@ -240,15 +225,7 @@ impl Shared {
         let is_compute = stages[0].0 == Stage::Compute;
         drop(stages);
 
-        let checks = variants.iter().flat_map(|variant| {
-            let stage = variant.modules[0].stage;
-            variant.asked.iter().filter_map(move |&(question, answer)| match question {
-                Question::Guest(question) => Some(Check { stage, question, answer }),
-                Question::State(_) => None,
-            })
-        });
         Ok(Plan {
-            checks: checks.collect(),
             variants,
             options,
             layout,

@@ -47,10 +47,6 @@ struct Hinted {
 }
 
 impl Hinted {
-    fn or(self, other: Self) -> Self {
-        Self { vertex_input: self.vertex_input.or(other.vertex_input), target: self.target.or(other.target) }
-    }
-
     fn key(self) -> Key {
         Key::default()
             .with(Field::VERTEX_INPUT, self.vertex_input.unwrap_or(0))
@@ -111,8 +107,10 @@ impl Shared {
     pub fn speculate_program(self: &Arc<Self>, index: u32) {
         self.spawn(Priority::Likely, move |shared| {
             let program = shared.programs.get(index);
-            let hints = program.key.shaders.iter().rev().filter_map(|shader| shared.guesses.by_shader.get(shader));
-            let hinted = hints.fold(Hinted::default(), |known, more| known.or(*more));
+            let [first, last] = [program.key.shaders.first(), program.key.shaders.last()].map(|shader| {
+                shader.and_then(|shader| shared.guesses.by_shader.get(shader)).map_or(Hinted::default(), |it| *it)
+            });
+            let hinted = Hinted { vertex_input: first.vertex_input, target: last.target.or(first.target) };
             let around = Surroundings { program: Some(&program.key.options), ..hinted.surroundings(&shared.states) };
             if let Ok(Some(variants)) =
                 shared.shaders.variants(&program.key.shaders, around, &|_, _, _| None, Reach::Guess)

@@ -1,5 +1,7 @@
 //! The fixed-function state of a graphics pipeline, and its target.
 
+use std::sync::Arc;
+
 use ash::vk::{self, DynamicState, StructureType as Structure};
 
 use super::{database::Tag, json::Object, pass::render_pass};
@@ -52,9 +54,11 @@ fn target(json: &mut Object<'_>, target: &mut Target) {
         json.field("viewMask", view_mask);
     });
     let (mut pass, mut index) = target.subpass.clone().unwrap_or_default();
-    json.handle("renderPass", Tag::RenderPass, target.subpass.is_some(), |json| render_pass(json, &mut pass));
+    json.handle("renderPass", Tag::RenderPass, target.subpass.is_some(), |json| {
+        render_pass(json, Arc::make_mut(&mut pass))
+    });
     json.field("subpass", &mut index);
-    if json.is_read() && pass != RenderPass::default() {
+    if json.is_read() && *pass != RenderPass::default() {
         match Target::subpass(pass, index) {
             Ok(read) => *target = read,
             Err(error) => json.refuse(error.to_string()),

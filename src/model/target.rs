@@ -1,17 +1,32 @@
 //! What a pipeline draws into: a set of attachment formats, or a subpass of a compatible render pass.
 
+use std::{
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
+
 use ash::vk;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, ensure, format, raw};
 
 /// What a graphics pipeline draws into.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     /// The formats that are drawn into. With a render pass, they are those of the subpass.
     pub attachments: Attachments,
     /// The render pass and the index of the subpass, or `None` for dynamic rendering.
-    pub subpass: Option<(RenderPass, u32)>,
+    pub subpass: Option<(Arc<RenderPass>, u32)>,
+}
+
+/// Few passes differ in nothing but what this leaves out, and a pass that is shared compares by its address.
+impl Hash for Target {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let outline =
+            |(pass, index): &(Arc<RenderPass>, u32)| (*index, pass.attachments.len(), pass.dependencies.len());
+        (&self.attachments, self.subpass.as_ref().map(outline)).hash(hasher);
+    }
 }
 
 /// The attachments of a subpass or of dynamic rendering. An absent one is `UNDEFINED`.
@@ -63,7 +78,8 @@ impl Target {
     ///
     /// # Errors
     /// The pass has no such subpass, or the subpass names an attachment that the pass lacks.
-    pub fn subpass(pass: RenderPass, index: u32) -> Result<Self, Error> {
+    pub fn subpass(pass: impl Into<Arc<RenderPass>>, index: u32) -> Result<Self, Error> {
+        let pass = pass.into();
         Ok(Self { attachments: pass.attachments_of(index)?, subpass: Some((pass, index)) })
     }
 }
