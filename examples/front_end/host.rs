@@ -152,7 +152,9 @@ impl Host {
 
     fn create_pools(&mut self) -> Result<()> {
         let Self { device, objects, .. } = self;
-        let sizes = [vk::DescriptorPoolSize { ty: vk::DescriptorType::UNIFORM_BUFFER, descriptor_count: 2 }];
+        // Room for all of `Plan::layout_description`, which has more bindings than the shaders use.
+        let kinds = [vk::DescriptorType::UNIFORM_BUFFER, vk::DescriptorType::COMBINED_IMAGE_SAMPLER];
+        let sizes = kinds.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 32 });
         // SAFETY: the device has a queue of that family.
         unsafe {
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(2).pool_sizes(&sizes);

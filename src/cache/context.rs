@@ -4,18 +4,17 @@ use std::{ops::Deref, sync::Arc};
 
 use ash::vk;
 use crossbeam::utils::CachePadded;
-use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 
 use super::{
     Miss, Shared,
     binder::Binder,
-    checks::{Checks, Guest},
-    draw::Draw,
+    checks::Guest,
     key::{Field, Key},
     plan::{Plan, Program},
     select::RawValues,
     statistics::Counter,
+    table::Table,
 };
 use crate::{
     model::{Error, Values},
@@ -58,22 +57,12 @@ impl Deref for Pipeline<'_> {
     }
 }
 
-/// A draw that this context has seen. Entries with one key differ in their guest answers.
-#[repr(align(64))]
-pub(super) struct Entry {
-    pub key: Key,
-    pub checks: Checks,
-    pub draw: Draw,
-}
-
 /// What a host's key stands for.
 struct Expanded {
     key: Key,
     mask: Key,
     static_values: Option<Box<Values>>,
 }
-
-const _: () = assert!(size_of::<Entry>() <= 128, "an entry is two cache lines");
 
 /// A ready pipeline, by the position of its entry in the table.
 #[derive(Clone, Copy)]
@@ -91,7 +80,7 @@ pub struct Context {
     pub(super) key: Key,
     /// The fields of the key that matter to the current program.
     pub(super) mask: Key,
-    pub(super) table: HashTable<Entry>,
+    pub(super) table: Table,
     hits: u64,
     published_hits: Arc<CachePadded<Counter>>,
     pub(super) shared: Arc<Shared>,
@@ -108,7 +97,7 @@ impl Context {
         Self {
             key: Key::default().with(Field::PROGRAM, Field::PROGRAM.none()).with(Field::TARGET, Field::TARGET.none()),
             mask: Key::NONE,
-            table: HashTable::new(),
+            table: Table::new(),
             hits: 0,
             published_hits: shared.counters.new_hits(),
             shared,
@@ -236,10 +225,9 @@ impl Context {
         miss: Miss,
     ) -> Result<Option<Pipeline<'_>>, Error> {
         let Some(found) = self.find(guest, miss)? else { return Ok(None) };
-        if let Some(entry) = self.table.get_bucket(found.entry) {
-            // SAFETY: as the caller promises.
-            unsafe { self.binder.bind(&self.shared, commands, &entry.draw, found.handle, &self.values) };
-        }
+        let draw = &self.table.get(found.entry).draw;
+        // SAFETY: as the caller promises.
+        unsafe { self.binder.bind(&self.shared, commands, draw, found.handle, &self.values) };
         Ok(Some(self.pipeline(found)))
     }
 
@@ -255,32 +243,23 @@ impl Context {
     /// The entry for the current key and the guest's answers.
     #[inline(always)]
     pub(super) fn position<G: Guest + ?Sized>(&self, guest: &G) -> Option<usize> {
-        let key = self.key.masked(self.mask);
-        // Not `find_bucket_index`, whose closure is too large to be inlined.
-        for position in self.table.iter_hash_buckets(key.hash64()) {
-            let entry = self.entry(position);
-            if entry.key == key && entry.checks.hold(guest) {
-                return Some(position);
-            }
-        }
-        None
+        self.table.find(
+            self.key.masked(self.mask),
+            #[inline(always)]
+            |entry| entry.checks.hold(guest),
+        )
     }
 
     #[inline]
     pub(super) fn hit(&mut self, entry: usize) -> Option<Found> {
-        let handle = self.entry(entry).draw.slot.take_handle()?;
+        let handle = self.table.get(entry).draw.slot.take_handle()?;
         self.hits += 1;
         self.published_hits.set(self.hits);
         Some(Found { entry, handle, is_fallback: false })
     }
 
     #[inline]
-    pub(super) fn entry(&self, position: usize) -> &Entry {
-        self.table.get_bucket(position).expect("a position is used before the table changes")
-    }
-
-    #[inline]
     pub(super) fn pipeline(&self, found: Found) -> Pipeline<'_> {
-        Pipeline { handle: found.handle, plan: &self.entry(found.entry).draw.plan, is_fallback: found.is_fallback }
+        Pipeline { handle: found.handle, plan: &self.table.get(found.entry).draw.plan, is_fallback: found.is_fallback }
     }
 }

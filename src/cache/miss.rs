@@ -5,11 +5,12 @@ use std::{sync::Arc, time::Instant};
 use super::{
     Context, Guest, Program, Shared,
     checks::Checks,
-    context::{Entry, Found},
+    context::Found,
     key::{Field, Key},
     pipelines::Effort,
     recipes::{Answers, recorded},
     shaders::Reach,
+    table::Entry,
 };
 use crate::{
     model::{Error, ensure},
@@ -70,7 +71,7 @@ impl Context {
             return Ok(None);
         };
 
-        let slot = &self.entry(entry).draw.slot;
+        let slot = &self.table.get(entry).draw.slot;
         let found = |handle| Found { entry, handle, is_fallback: false };
         slot.take_handle();
         shared.obtain(slot, Effort::Instant, priority)?;
@@ -133,7 +134,7 @@ impl Context {
             }
         }
         let entry = Entry { key, checks: Checks::of(&draw.plan.variants), draw };
-        Ok(Some(self.table.insert_unique(key.hash64(), entry, |entry| entry.key.hash64()).bucket_index()))
+        Ok(Some(self.table.insert(entry)))
     }
 }
 

@@ -30,6 +30,7 @@ mod speculation;
 mod stages;
 mod states;
 mod statistics;
+mod table;
 mod throttle;
 mod ticket;
 mod variant;

@@ -139,7 +139,12 @@ impl Offline {
         let stages = specialize(&variants, &options, alpha_test, |_, _| false);
         let first = if state.is_some() { Stage::Vertex } else { Stage::Compute };
         ensure!(stages.first().is_some_and(|it| it.module().stage == first), "it lacks a {first:?} shader");
-        let layout = options.layout.map_or_else(|| Layout::derive(&interfaces(&variants)), Ok)?;
+        let interfaces = interfaces(&variants);
+        let layout = match options.layout {
+            Some(given) => given,
+            None if Layout::can_split(&interfaces) => Layout::derive(&interfaces)?.rounded_up(),
+            None => Layout::derive(&interfaces)?,
+        };
         Ok(Resolved { stages, layout, state })
     }
 

@@ -89,7 +89,8 @@ impl Plan {
         self.layout.set_layouts()
     }
 
-    /// What the layout holds.
+    /// What the layout holds, which descriptor pools must have room for. Where vkiln chose it, that is more than
+    /// [`Self::bindings`], so that most shaders share one. The rest are never written.
     pub fn layout_description(&self) -> &Layout {
         self.layout.description()
     }
@@ -218,8 +219,13 @@ impl Shared {
             stages.iter().try_for_each(|&stage| layout.check_against(stage))?;
             self.layouts.get(layout, Sets::Joint)?
         } else {
-            let sets = if self.gpu.links && Layout::can_split(&stages) { Sets::Independent } else { Sets::Joint };
-            self.layouts.get(&Layout::derive(&stages)?, sets)?
+            let (splits, exact) = (Layout::can_split(&stages), Layout::derive(&stages)?);
+            let sets = if self.gpu.links && splits { Sets::Independent } else { Sets::Joint };
+            // Rounding up may take it past a limit of the device.
+            let rounded = (splits && self.gpu.skips_unwritten)
+                .then(|| self.layouts.get(&exact.rounded_up(), sets).ok())
+                .flatten();
+            rounded.map_or_else(|| self.layouts.get(&exact, sets), Ok)?
         };
         let runtime = stages.iter().any(|(_, interface)| interface.reads_runtime_data).then(|| layout.runtime_range());
         let is_compute = stages[0].0 == Stage::Compute;

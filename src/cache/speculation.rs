@@ -138,7 +138,11 @@ impl Shared {
         let start = |part, family: &Arc<Family>, state| {
             let slot = self.slot(part, family, state)?.0;
             if family.stages.iter().all(|stage| stage.variant.is_stored) {
-                return self.obtain(&slot, Effort::Load, Priority::Likely).map(drop);
+                // While the warm-up runs, the pipelines themselves come first, and their libraries follow them.
+                if self.warm.progress(None).finished {
+                    self.obtain(&slot, Effort::Load, Priority::Likely)?;
+                }
+                return Ok(());
             }
             self.enqueue(&slot, Priority::Likely);
             Ok(())

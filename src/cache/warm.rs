@@ -58,6 +58,7 @@ pub(super) struct Warm {
     failed: AtomicUsize,
     set_aside: AtomicUsize,
     stopped: AtomicBool,
+    prefetching: AtomicBool,
 }
 
 impl Warm {
@@ -182,6 +183,10 @@ impl Shared {
 
     /// After a draw has missed a stored recipe, loads those that followed it last time.
     pub fn prefetch_after(self: &Arc<Self>, recipe: Id) {
+        // One at a time: a burst of misses would prefetch the same recipes, on more threads than the driver likes.
+        if self.warm.prefetching.swap(true, Ordering::AcqRel) {
+            return;
+        }
         self.spawn(Priority::Likely, move |shared| {
             let Some(store) = &shared.store else { return };
             for recipe in store.recipes_after(recipe, PREFETCH) {
@@ -190,6 +195,7 @@ impl Shared {
                     .load_recipe(store, &recipe)
                     .and_then(|draw| shared.obtain(&draw.slot, Effort::Load, Priority::Likely));
             }
+            shared.warm.prefetching.store(false, Ordering::Release);
         });
     }
 }

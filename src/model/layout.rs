@@ -195,6 +195,28 @@ impl Layout {
         Ok(Self { sets, push_constants })
     }
 
+    /// This layout of stages that [can split](Self::can_split), with unused bindings that round it up to one of a few.
+    /// NVIDIA's driver takes 2.5 ms for each pipeline layout, under a lock that also stops creation from its cache.
+    pub(crate) fn rounded_up(&self) -> Self {
+        use vk::{DescriptorType as Type, ShaderStageFlags as Stages};
+        const STEP: u32 = 8;
+        let mut layout = self.clone();
+        for (set, (stage, least_textures)) in layout.sets.iter_mut().zip([(Stages::VERTEX, 0), (Stages::FRAGMENT, 16)])
+        {
+            for (band, kind, least) in [
+                (Resource::LONE_UNIFORM_BUFFERS, Type::UNIFORM_BUFFER, STEP),
+                (Resource::LONE_TEXTURES, Type::COMBINED_IMAGE_SAMPLER, least_textures),
+            ] {
+                let taken: Vec<_> = set.bindings.iter().map(|it| it.binding).filter(|it| band.contains(it)).collect();
+                let count = taken.last().map_or(0, |last| last + 1 - band.start).next_multiple_of(STEP).max(least);
+                let free = band.take(count as usize).filter(|binding| !taken.contains(binding));
+                set.bindings.extend(free.map(|binding| LayoutBinding::new(binding, kind, 1, stage)));
+            }
+            set.bindings.sort_by_key(|it| it.binding);
+        }
+        layout
+    }
+
     /// The binding with these numbers.
     pub(crate) fn binding(&self, set: u32, binding: u32) -> Option<&LayoutBinding> {
         self.sets.get(set as usize)?.bindings.iter().find(|given| given.binding == binding)

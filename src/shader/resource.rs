@@ -1,5 +1,7 @@
 //! The binding plan: each descriptor that a module uses, and where the guest keeps what goes into it.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Numeric, Place};
@@ -170,4 +172,12 @@ impl Resource {
         self.written |= alias.written;
         true
     }
+}
+
+impl Resource {
+    /// The bindings that built-in front ends give to uniform buffers that are not arrays. With each usual class in a
+    /// band of its own, most shaders fit one layout.
+    pub(crate) const LONE_UNIFORM_BUFFERS: Range<u32> = 0..32;
+    /// The same for combined images and samplers. Everything else follows.
+    pub(crate) const LONE_TEXTURES: Range<u32> = 32..64;
 }

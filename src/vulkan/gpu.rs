@@ -69,6 +69,9 @@ pub(crate) struct Gpu {
     /// Whether a pipeline can be created with compiling forbidden.
     pub can_probe: bool,
     pub has_dynamic_rendering: bool,
+    /// Whether a set may be bound with unused descriptors unwritten. Vulkan always allows it, but a driver from before
+    /// descriptor indexing may read them all, as lavapipe 22 does.
+    pub skips_unwritten: bool,
     /// The GPU, whatever its driver.
     pub model: Id,
     /// All that decides whether stored driver data still serves.
@@ -98,6 +101,7 @@ impl Gpu {
             links,
             can_probe: features.has("pipelineCreationCacheControl"),
             has_dynamic_rendering: features.has("dynamicRendering"),
+            skips_unwritten: features.has("descriptorBindingPartiallyBound"),
             has_feedback: features.has("VK_EXT_pipeline_creation_feedback"),
             model: Id::of(&(model, usize::BITS, functions.identifier.is_some())),
             driver: Id::of(&(model, usize::BITS, core.driver_version, core.pipeline_cache_uuid, identifiers)),

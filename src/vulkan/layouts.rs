@@ -3,6 +3,7 @@
 use std::{hash::BuildHasher, sync::Arc};
 
 use ash::vk;
+use dashmap::DashMap;
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -57,26 +58,32 @@ pub(crate) enum Sets {
 
 pub(crate) struct Layouts {
     gpu: Arc<Gpu>,
+    /// Held while anything is created.
     tables: Mutex<Tables>,
+    /// Apart, so that finding a known layout never waits for the driver to create another.
+    layouts: DashMap<Arc<Layout>, Vec<Arc<PipelineLayout>>, FxBuildHasher>,
 }
 
 #[derive(Default)]
 struct Tables {
     samplers: FxHashMap<Sampler, vk::Sampler>,
     sets: FxHashMap<SetLayout, vk::DescriptorSetLayout>,
-    layouts: FxHashMap<Arc<Layout>, Vec<Arc<PipelineLayout>>>,
 }
 
 impl Layouts {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        Self { gpu, tables: Mutex::default() }
+        Self { gpu, tables: Mutex::default(), layouts: DashMap::default() }
     }
 
     /// `layout` is canonical.
     pub fn get(&self, layout: &Layout, sets: Sets) -> Result<Arc<PipelineLayout>, Error> {
+        let known = || self.layouts.get(layout)?.iter().find(|known| known.sets == sets).cloned();
+        if let Some(known) = known() {
+            return Ok(known);
+        }
         let mut tables = self.tables.lock();
-        if let Some(known) = tables.layouts.get(layout).and_then(|kin| kin.iter().find(|known| known.sets == sets)) {
-            return Ok(known.clone());
+        if let Some(known) = known() {
+            return Ok(known);
         }
         self.gpu.check_layout(layout)?;
 
@@ -100,7 +107,7 @@ impl Layouts {
         let (id, description) = (Id::of(&(layout, sets)), Arc::new(layout.clone()));
         // Layouts get no debug name: lavapipe copies a library's layout, name and all, and frees the name twice.
         let made = Arc::new(PipelineLayout { handle, set_layouts: set_layouts.into(), description, sets, id });
-        tables.layouts.entry(made.description.clone()).or_default().push(made.clone());
+        self.layouts.entry(made.description.clone()).or_default().push(made.clone());
         Ok(made)
     }
 
@@ -149,11 +156,14 @@ impl Layouts {
 
     /// Destroys every object. No pipeline is being created, and none will be.
     pub fn destroy(&self) {
-        let Tables { samplers, sets, layouts } = std::mem::take(&mut *self.tables.lock());
+        let Tables { samplers, sets } = std::mem::take(&mut *self.tables.lock());
         let device = &self.gpu.device;
         // SAFETY: the handles are ours, and the host has finished with them before it drops the cache.
         unsafe {
-            layouts.values().flatten().for_each(|layout| device.destroy_pipeline_layout(layout.handle, None));
+            self.layouts.retain(|_, kin| {
+                kin.iter().for_each(|layout| device.destroy_pipeline_layout(layout.handle, None));
+                false
+            });
             sets.values().for_each(|&set| device.destroy_descriptor_set_layout(set, None));
             samplers.values().for_each(|&sampler| device.destroy_sampler(sampler, None));
         }

@@ -143,7 +143,7 @@ fn guest_resources_follow_the_answers_and_unused_ones_are_dropped() {
         let [table, _, _] = module.interface.resources[..] else { panic!("{:?}", module.interface) };
         assert_eq!(
             (table.set, table.binding, table.count, table.source),
-            (1, 1, count, Source::Handle { at, stride: 8 })
+            (1, 64, count, Source::Handle { at, stride: 8 })
         );
         assert_eq!(table.image.map(|image| (image.dimension, image.numeric)), Some((Dimension::D3, Numeric::Sint)));
         let pushed = size_of::<vkiln::shader::RuntimeData>() as u32;

@@ -45,8 +45,7 @@ pub(super) fn reflect(
     }
     let leaves = |class| index.listed_varyings(entry, stage, class).map(|all| all.into_iter().flat_map(|it| it.leaves));
     if stage == Stage::Fragment {
-        interface.color_outputs =
-            leaves(StorageClass::Output)?.map(|leaf| u32::from(leaf.place / 4) + 1).max().unwrap_or(0);
+        interface.color_outputs = leaves(StorageClass::Output)?.map(|leaf| leaf.place / 4 + 1).max().unwrap_or(0);
     }
     if stage == Stage::Vertex {
         interface.attributes =

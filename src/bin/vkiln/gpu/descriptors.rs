@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ash::vk;
-use vkiln::Descriptor;
+use vkiln::{Descriptor, SetLayout};
 
 use super::{Gpu, Owned};
 
@@ -39,15 +39,15 @@ impl<'gpu> DescriptorWriter<'gpu> {
     /// A set of `layout` with `elements` in it, each at a binding and an index.
     ///
     /// # Safety
-    /// The layout and the descriptors are alive, and `elements` fill the layout with descriptors of its types.
+    /// The layout and the descriptors are alive, and `elements` are of the layout's types.
     pub unsafe fn write(
         &mut self,
-        layout: vk::DescriptorSetLayout,
+        (layout, description): (vk::DescriptorSetLayout, &SetLayout),
         elements: &[(u32, u32, vk::DescriptorType, Descriptor)],
     ) -> Result<vk::DescriptorSet> {
         let layouts = [layout];
         let info = vk::DescriptorSetAllocateInfo::default().set_layouts(&layouts);
-        let info = info.descriptor_pool(self.pool_with_room(elements.len() as u32)?);
+        let info = info.descriptor_pool(self.pool_with_room(description.bindings.iter().map(|it| it.count).sum())?);
         // SAFETY: the pool has room for this many descriptors of any type.
         let set = unsafe { self.gpu.device.allocate_descriptor_sets(&info) }?[0];
         let writes: Vec<_> = (elements.iter())

@@ -264,7 +264,9 @@ impl Playback<'_, '_> {
             let number = bindings[0].resource.set;
             // SAFETY: the elements follow the plan of this very layout, and live until the case has finished.
             unsafe {
-                let set = descriptors.write(pipeline.set_layouts()[number as usize], &elements)?;
+                let layout =
+                    (pipeline.set_layouts()[number as usize], &pipeline.layout_description().sets[number as usize]);
+                let set = descriptors.write(layout, &elements)?;
                 stream.gpu.device.cmd_bind_descriptor_sets(stream.cmd, point, pipeline.layout(), number, &[set], &[]);
             }
         }

@@ -1,27 +1,45 @@
 //! Descriptors for what the guest binds, with the questions that their types depend on.
 
+use std::ops::Range;
+
 use super::Builder;
 use crate::shader::{
-    Asker, Dimension, Error, GuestQuestion, Numeric, Place, Source, Stage, StateQuestion, TextureType,
+    Asker, Dimension, Error, GuestQuestion, Numeric, Place, Resource, Source, Stage, StateQuestion, TextureType,
     ir::{Compound, ImageType, Storage, Type, Value, Variable},
 };
 
 impl Builder {
-    /// The variable for what the guest keeps at `source`, declared on first use. It takes the next free binding in
-    /// the set that the cache gives this stage.
+    /// The variable for what the guest keeps at `source`, declared on first use.
     pub fn guest_descriptor(&mut self, asker: &mut Asker<'_>, storage: Storage, ty: Type, source: Source) -> Value {
+        let is_same =
+            |it: &Variable| (it.storage, it.ty, it.binding.map(|it| it.source)) == (storage, ty, Some(source));
+        let known = self.variables().find(|(_, variable)| is_same(variable)).map(|(value, _)| value);
+        known.unwrap_or_else(|| self.bind_for_guest(asker, Variable::new(storage, ty), source))
+    }
+
+    /// Declares `variable` for what the guest keeps at `source`, at the set and binding that let the cache compile this
+    /// stage alone and share its layout with other shaders.
+    pub fn bind_for_guest(&mut self, asker: &mut Asker<'_>, variable: Variable, source: Source) -> Value {
         let set = u32::from(self.stage == Stage::Fragment);
         let follows = matches!(self.stage, Stage::TessControl | Stage::TessEval | Stage::Geometry);
-        let mut free = if follows { asker.ask(StateQuestion::FirstBinding, 0).known().unwrap_or(0) } else { 0 };
-        for (value, variable) in self.variables() {
-            let Some(binding) = variable.binding else { continue };
-            if (variable.storage, variable.ty, binding.source) == (storage, ty, source) {
-                return value;
-            } else if binding.set == set {
-                free = free.max(binding.binding.saturating_add(1));
+        let first = if follows { asker.ask(StateQuestion::FirstBinding, 0).known().unwrap_or(0) } else { 0 };
+        let usual = match (variable.storage, self.compound(variable.ty)) {
+            _ if follows => None,
+            (Storage::Uniform, Some(Compound::Struct { .. })) => Some(Resource::LONE_UNIFORM_BUFFERS),
+            (_, Some(Compound::Combined(image))) if image.dimension != Dimension::Buffer => {
+                Some(Resource::LONE_TEXTURES)
             }
-        }
-        self.variable(Variable::new(storage, ty).bound(set, free, source))
+            _ => None,
+        };
+        let free_in = |band: Range<u32>| {
+            let taken = self
+                .variables()
+                .filter_map(|(_, it)| it.binding)
+                .filter(|it| it.set == set && band.contains(&it.binding));
+            Some(taken.map(|it| it.binding + 1).max().unwrap_or(band.start)).filter(|free| band.contains(free))
+        };
+        let free = usual.and_then(free_in).or_else(|| free_in(first.max(Resource::LONE_TEXTURES.end)..u32::MAX));
+        self.variable(variable.bound(set, free.unwrap_or(u32::MAX), source))
     }
 
     /// The first `bytes` of a constant bank, as a block whose one member is an array of four floats an element.

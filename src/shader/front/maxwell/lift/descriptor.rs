@@ -2,7 +2,7 @@
 
 use super::{Lifted, Lifter, constant::BankRead, emit};
 use crate::shader::{
-    GuestQuestion, Place, Source, Stage, StateQuestion,
+    GuestQuestion, Place, Source,
     front::maxwell::{
         decode::{Field, Instruction, Operand},
         program::BANK_BYTES,
@@ -63,10 +63,7 @@ impl Lifter<'_, '_> {
 
     /// Declares `variable` at the next binding.
     pub fn bind(&mut self, variable: Variable, source: Source) -> Value {
-        let follows = matches!(self.stage, Stage::TessControl | Stage::TessEval | Stage::Geometry);
-        let first = if follows { self.asker.ask(StateQuestion::FirstBinding, 0).known().unwrap_or(0) } else { 0 };
-        let (ty, binding) = (variable.ty, first.saturating_add(self.descriptors.declared.len() as u32));
-        let variable = self.b.variable(variable.bound((self.stage == Stage::Fragment).into(), binding, source));
+        let (ty, variable) = (variable.ty, self.b.bind_for_guest(self.asker, variable, source));
         self.descriptors.declared.push((source, ty, variable));
         variable
     }
