@@ -11,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
 
 use super::{
@@ -82,8 +83,16 @@ pub(super) fn discard(folder: &Folder) {
 /// The short keys of a recipe and of the next, big-endian.
 type Link = [[u8; 8]; 2];
 
-fn bucket_of(key: [u8; 8]) -> [u8; 2] {
-    [key[0], key[1] & 0xc0]
+const BUCKET_BITS: u32 = 10;
+
+fn bucket_of(short_key: u64) -> u16 {
+    (short_key >> (u64::BITS - BUCKET_BITS)) as u16
+}
+
+/// The latest link from each key. Keys keep their places, so a bucket that has learnt nothing stays the same.
+fn with_latest(old: &[Link], fresh: &[Link]) -> Vec<Link> {
+    let mut latest: FxHashMap<_, _> = old.iter().chain(fresh).map(|&[key, next]| (key, next)).collect();
+    old.iter().chain(fresh).filter_map(|&[key, _]| Some([key, latest.remove(&key)?])).collect()
 }
 
 fn links(bucket: &[u8]) -> &[Link] {
@@ -91,7 +100,7 @@ fn links(bucket: &[u8]) -> &[Link] {
 }
 
 pub(super) struct Index {
-    /// The top bits of a short key, to the [`Link`]s from such keys, in order. sled spends over 100 bytes and 10 µs on
+    /// The top bits of a short key, to the [`Link`]s from such keys. sled spends over 100 bytes and 10 µs on
     /// an entry, so one for each recipe would make it larger than the packs.
     successors: sled::Db,
     /// A usage pack's nonce, to its length when it was indexed.
@@ -125,27 +134,24 @@ impl Index {
                 self.indexed.remove(known)?;
             }
         }
-        let (mut fresh, mut progress) = (Vec::<Link>::new(), sled::Batch::default());
+        let (mut fresh, mut progress) = (vec![Vec::<Link>::new(); 1 << BUCKET_BITS], sled::Batch::default());
         for log in logs {
             let length = (log.bytes().len() as u64).to_be_bytes();
             if self.indexed.get(name(log))?.is_none_or(|indexed| indexed != length) {
-                let uses: Vec<_> = order::uses_in(log.clone()).map(u64::to_be_bytes).collect();
-                fresh.extend(uses.windows(2).map(|pair| [pair[0], pair[1]]));
+                let uses: Vec<_> = order::uses_in(log.clone()).collect();
+                for pair in uses.windows(2) {
+                    fresh[usize::from(bucket_of(pair[0]))].push([pair[0], pair[1]].map(u64::to_be_bytes));
+                }
                 progress.insert(&name(log), &length);
             }
         }
-        // The sorts are stable, so the latest link from each key comes first.
-        fresh.reverse();
-        fresh.sort_by_key(|link| u64::from_be_bytes(link[0]));
-        for fresh in fresh.chunk_by(|a, b| bucket_of(a[0]) == bucket_of(b[0])) {
+        for (bucket, fresh) in (0u16..).zip(&fresh).filter(|(_, fresh)| !fresh.is_empty()) {
             if !proceed() {
                 return Ok(());
             }
-            let bucket = bucket_of(fresh[0][0]);
+            let bucket = bucket.to_be_bytes();
             let old = self.successors.get(bucket)?.unwrap_or_default();
-            let mut all = [fresh, links(&old)].concat();
-            all.sort_by_key(|link| u64::from_be_bytes(link[0]));
-            all.dedup_by_key(|link| link[0]);
+            let all = with_latest(links(&old), fresh);
             if all != links(&old) {
                 self.successors.insert(bucket, all.as_flattened().as_flattened())?;
             }
@@ -156,7 +162,7 @@ impl Index {
     /// The short key of the recipe that was used after this one.
     pub fn successor(&self, short_key: u64) -> Option<u64> {
         let key = short_key.to_be_bytes();
-        let bucket = self.successors.get(bucket_of(key)).ok()??;
+        let bucket = self.successors.get(bucket_of(short_key).to_be_bytes()).ok()??;
         links(&bucket).iter().find(|link| link[0] == key).map(|link| u64::from_be_bytes(link[1]))
     }
 

@@ -35,17 +35,21 @@ impl Locator {
     /// Scans what is not yet covered, and says whether it met no damage. A partial last frame is not damage: its
     /// writer may be at work.
     pub fn catch_up(&mut self, pack: &Mapping) -> bool {
-        let mut sound = true;
+        let (mut sound, mut found) = (true, Vec::new());
         while let Some(frame) = frame::next(pack, self.summary.end) {
             let key = body::key(pack, &frame);
             sound &= frame.offset == self.summary.end && key.is_some();
             self.summary.end = frame.range().end;
             if let Some(key) = key {
-                let entry = Entry { hash: Entry::hash_of(frame.tag.kind, short(key)), offset: frame.offset as u32 };
-                self.scanned.insert_unique(spread(entry.hash), entry, |entry| spread(entry.hash));
+                found.push(Entry { hash: Entry::hash_of(frame.tag.kind, short(key)), offset: frame.offset as u32 });
                 self.summary.records += 1;
                 self.summary.recipes += usize::from(frame.tag.kind == Kind::Recipe);
             }
+        }
+        // In a loop of its own the cache misses overlap. Within the scan they made a large pack dearer for each record.
+        self.scanned.reserve(found.len(), |entry| spread(entry.hash));
+        for entry in found {
+            self.scanned.insert_unique(spread(entry.hash), entry, |entry| spread(entry.hash));
         }
         self.seen = self.seen.max(pack.len());
         sound
@@ -68,7 +72,6 @@ impl Locator {
     pub fn build_table(&self, nonce: u64) -> Option<Vec<u8>> {
         let mut entries = self.table.as_ref().map_or(Some(Vec::new()), Table::entries)?;
         entries.extend(&self.scanned);
-        entries.sort_unstable();
         Some(table::build(&entries, self.summary, nonce))
     }
 }

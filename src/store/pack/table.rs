@@ -18,7 +18,7 @@ type Words = [u64; SLOTS];
 pub(super) type Candidates = SmallVec<[u32; 4]>;
 
 /// Where a frame is. No frame is at offset 0, so an entry is never all zeros.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub(super) struct Entry {
     pub hash: u32,
     pub offset: u32,
