@@ -32,7 +32,7 @@ fn both_sides_play_a_title_and_the_frames_are_charted() {
 
 #[test]
 fn a_warm_start_is_held_against_the_emulator_and_the_floor() {
-    let bench = Vkiln::on("radv", "bench --no-draw --only ui/0 --measure warm-start,memory");
+    let bench = Vkiln::on("radv", "bench --no-draw --only ui/0 --baseline-device --measure warm-start,memory");
     assert_eq!(measured(&bench.arg(pack("game")).succeeds()), ["warm_start", "warm_floor", "memory"]);
 }
 

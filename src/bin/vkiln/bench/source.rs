@@ -15,7 +15,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Source {
-    /// A .jsonl or .jsonl.zst capture [default: variations of the built-in scene, as many as a median title has]
+    /// A .jsonl or .jsonl.zst capture [default: variations of the built-in scene]
     capture: Option<PathBuf>,
     /// Which of each case's shaders to play
     #[arg(long, value_enum, default_value_t)]
@@ -46,6 +46,6 @@ impl Source {
                 None => error,
             })
         })?;
-        Ok((if self.capture.is_some() { title } else { title.of_median_size()? }, left_out))
+        Ok((if self.capture.is_some() { title } else { title.grown_from_scene()? }, left_out))
     }
 }

@@ -120,7 +120,7 @@ impl<'a> Builder<'a> {
         let target = case.target.as_ref().context("it has no target")?;
         let types = target.colors.iter().map(|format| format.numeric()).collect();
         let surface = Surface { target: gpu::describe_target(target, false)?, types };
-        self.cache.intern(&surface.target)?;
+        self.cache.intern(&as_render_pass(&surface.target)?)?;
         let code = |index: usize| front_ends::shader_code(&case.shaders[index], self.form, Route::Direct);
         let (codes, mut guest) = ([code(0)?, code(1)?], GuestState::new(case)?);
 
@@ -181,7 +181,7 @@ impl Title {
         let mut title: Self = postcard::from_bytes(&fs::read(path)?)?;
         if style == Style::RenderPass {
             for surface in &mut title.surfaces {
-                surface.target = Target::subpass(single_subpass(&surface.target.attachments), 0)?;
+                surface.target = as_render_pass(&surface.target)?;
             }
         }
         Ok(title)
@@ -237,14 +237,15 @@ pub fn depth_format(attachments: &Attachments) -> Option<vk::Format> {
     [attachments.depth, attachments.stencil].into_iter().find(|&format| format != vk::Format::UNDEFINED)
 }
 
-fn single_subpass(attachments: &Attachments) -> RenderPass {
+fn as_render_pass(Target { attachments, .. }: &Target) -> Result<Target> {
     let (colors, depth) = (attachments.colors.len() as u32, depth_format(attachments));
     let attachment = |format| PassAttachment { flags: Default::default(), format, samples: attachments.samples };
     let subpass =
         Subpass { colors: (0..colors).map(Some).collect(), depth_stencil: depth.map(|_| colors), ..Subpass::default() };
-    RenderPass {
+    let pass = RenderPass {
         attachments: attachments.colors.iter().copied().chain(depth).map(attachment).collect(),
         subpasses: vec![subpass],
         ..RenderPass::default()
-    }
+    };
+    Ok(Target::subpass(pass, 0)?)
 }

@@ -14,9 +14,9 @@ use vkiln::{
 use super::{Recipe, SEED, Surface, Title, intern};
 use crate::front_ends::Container;
 
-/// The sizes of the median title and a large one among 73 players' caches for Cemu, rounded.
-const MEDIAN_SHADERS: usize = 1_200;
-const MEDIAN_RECIPES: usize = 1_900;
+/// A third of a median title, since the built-in scene's fragment shader is three times the median size.
+const SCENE_SHADERS: usize = 400;
+const SCENE_RECIPES: usize = 640;
 const LARGE_SHADERS: usize = 9_000;
 const LARGE_RECIPES: usize = 54_000;
 const HUGE_PIPELINES: usize = 100_000;
@@ -76,8 +76,9 @@ impl Title {
         }
     }
 
-    pub fn of_median_size(self) -> Result<Self> {
-        self.grown(MEDIAN_SHADERS, MEDIAN_RECIPES, Self::in_other_state)
+    /// Makes a title of the one draw of the built-in scene.
+    pub fn grown_from_scene(self) -> Result<Self> {
+        self.grown(SCENE_SHADERS, SCENE_RECIPES, Self::in_other_state)
     }
 
     fn grown(mut self, shaders: usize, recipes: usize, vary: Vary) -> Result<Self> {
@@ -219,12 +220,32 @@ fn change_spirv_signs(bytes: &mut [u8], rng: &mut Rng) {
 fn change_maxwell_signs(bytes: &mut [u8], rng: &mut Rng) {
     /// Bit 48 negates an operand of each of `FADD`, `FMUL` and `FFMA`.
     const NEGATE: u64 = 1 << 48;
-    for word in bytes.as_chunks_mut::<8>().0 {
-        let instruction = u64::from_le_bytes(*word);
-        let opcode = (instruction >> 48) as u16;
-        let is_sum_or_product = matches!(opcode & 0xfff8, 0x5c58 | 0x4c58 | 0x5c68 | 0x4c68);
-        if (is_sum_or_product || matches!(opcode & 0xff80, 0x5980 | 0x4980)) && rng.bool() {
-            *word = (instruction ^ NEGATE).to_le_bytes();
+    let is_sum_or_product = |word: &[u8; 8]| {
+        let opcode = u16::from_le_bytes([word[6], word[7]]);
+        matches!(opcode & 0xfff8, 0x5c58 | 0x4c58 | 0x5c68 | 0x4c68) || matches!(opcode & 0xff80, 0x5980 | 0x4980)
+    };
+    // The instructions follow a prefix of the front end's, whose length varies. Only in step do many words match.
+    let matches_from = |&start: &usize| bytes[start..].as_chunks().0.iter().filter(|it| is_sum_or_product(it)).count();
+    let start = (0..bytes.len().min(8)).max_by_key(matches_from).unwrap_or(0);
+    for word in bytes[start..].as_chunks_mut().0 {
+        if is_sum_or_product(word) && rng.bool() {
+            *word = (u64::from_le_bytes(*word) ^ NEGATE).to_le_bytes();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use vkiln::shader::Maxwell;
+
+    use super::*;
+
+    #[test]
+    fn a_copy_of_a_shader_differs_in_many_signs_and_nothing_else() {
+        let original = Maxwell::dksh(include_bytes!("../../../../../shaders/scene.frag.dksh")).unwrap();
+        let copy = with_signs_changed(&original, &mut Rng::with_seed(1));
+        let [original, copy] = [original, copy].map(|code| Maxwell::disassemble(&code).unwrap());
+        assert!(original.lines().zip(copy.lines()).filter(|(old, new)| old != new).count() > 50);
+        assert_eq!(original.replace('-', ""), copy.replace('-', ""));
     }
 }

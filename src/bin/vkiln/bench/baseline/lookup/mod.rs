@@ -9,7 +9,9 @@ mod yuzu;
 
 use std::hint::black_box;
 
+use bytemuck::Pod;
 use vkiln::{AttachmentBlend, Blend};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use self::{dxvk::Dxvk, xenia::Xenia, yuzu::Yuzu};
 use crate::bench::{script::Draw, title::Title};
@@ -26,9 +28,22 @@ pub trait Lookup {
     }
 }
 
+/// A key that is compared and hashed as its bytes.
+trait Plain: Pod {
+    #[inline]
+    fn is(&self, other: &Self) -> bool {
+        bytemuck::bytes_of(self) == bytemuck::bytes_of(other)
+    }
+
+    #[inline]
+    fn hash(&self) -> u64 {
+        xxh3_64(bytemuck::bytes_of(self))
+    }
+}
+
 /// The hash of each shader of each program, which an emulator computes once, when it first sees the code.
 fn shader_hashes(title: &Title) -> Vec<[u64; 2]> {
-    let hashes: Vec<_> = title.shaders.iter().map(|code| xxhash_rust::xxh3::xxh3_64(&code.bytes)).collect();
+    let hashes: Vec<_> = title.shaders.iter().map(|code| xxh3_64(&code.bytes)).collect();
     title.programs.iter().map(|pair| pair.map(|shader| hashes[shader as usize])).collect()
 }
 

@@ -2,9 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use hashbrown::HashTable;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Lookup, pack_blend, pack_formats, shader_hashes};
+use super::{Lookup, Plain, pack_blend, pack_formats, shader_hashes};
 use crate::bench::{
     script::{Dirty, Draw},
     title::Title,
@@ -21,17 +20,7 @@ struct Description {
     blends: [u32; 4],
 }
 
-impl Description {
-    #[inline]
-    fn is(&self, other: &Self) -> bool {
-        bytemuck::bytes_of(self) == bytemuck::bytes_of(other)
-    }
-
-    #[inline]
-    fn hash(&self) -> u64 {
-        xxh3_64(bytemuck::bytes_of(self))
-    }
-}
+impl Plain for Description {}
 
 pub struct Xenia {
     hashes: Vec<[u64; 2]>,

@@ -4,9 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::{Pod, Zeroable};
 use hashbrown::HashTable;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Lookup, pack_formats, shader_hashes};
+use super::{Lookup, Plain, pack_formats, shader_hashes};
 use crate::bench::{
     script::{Dirty, Draw},
     title::Title,
@@ -24,17 +23,7 @@ struct Key {
     attribute_types: u64,
 }
 
-impl Key {
-    #[inline]
-    fn is(&self, other: &Self) -> bool {
-        bytemuck::bytes_of(self) == bytemuck::bytes_of(other)
-    }
-
-    #[inline]
-    fn hash(&self) -> u64 {
-        xxh3_64(bytemuck::bytes_of(self))
-    }
-}
+impl Plain for Key {}
 
 struct Pipeline {
     key: Key,
