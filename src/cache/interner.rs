@@ -21,10 +21,14 @@ impl<K: Clone + Eq + Hash, V, S: BuildHasher + Clone + Default> Interner<K, V, S
         Self { indices: DashMap::default(), items: boxcar::Vec::new(), field }
     }
 
+    pub fn index_of(&self, key: &K) -> Option<u32> {
+        self.indices.get(key).map(|index| *index)
+    }
+
     /// The index of `key`. `item` runs only the first time, and must not use this table.
     pub fn intern(&self, key: &K, item: impl FnOnce() -> V) -> Result<u32, Error> {
-        if let Some(index) = self.indices.get(key) {
-            return Ok(*index);
+        if let Some(index) = self.index_of(key) {
+            return Ok(index);
         }
         let index = self.indices.entry(key.clone()).or_try_insert_with(|| {
             let index = self.items.push(item());

@@ -145,6 +145,11 @@ impl Shaders {
         self.translators[self.get(index).translator].0.name()
     }
 
+    /// Whether variants that an earlier run translated have been read for it.
+    pub fn is_warmed(&self, index: u32) -> bool {
+        self.get(index).known.read().variants.first().is_some_and(|variant| variant.is_stored)
+    }
+
     /// Stores the code, once.
     pub fn save(&self, store: &Store, index: u32) {
         let entry = self.get(index);

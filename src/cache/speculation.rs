@@ -88,6 +88,9 @@ impl Shared {
             self.states.names::<VertexInput>(key) && self.states.names::<Target>(key),
             "a hint is not of this cache"
         );
+        if self.shaders.is_warmed(shader) {
+            return Ok(());
+        }
         self.guesses.by_shader.insert(shader, hinted);
         let choose = move |shared: &Self, guest: &GuestOracle<'_>| {
             let around = hinted.surroundings(&shared.states);

@@ -4,7 +4,10 @@ use std::{
     fmt,
     hash::{Hash, Hasher},
     marker::PhantomData,
-    sync::Once,
+    sync::{
+        Once,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use dashmap::DashMap;
@@ -125,6 +128,8 @@ struct Item<T> {
     /// The key of its record.
     id: Id,
     saved: Once,
+    /// Whether it is known to be a canonical form that the device accepts, as a default or a derived form need not be.
+    is_checked: AtomicBool,
 }
 
 impl<T: Group> Table<T> {
@@ -137,14 +142,24 @@ impl<T: Group> Table<T> {
 
     fn intern(&self, value: &T) -> Result<u32, Error> {
         let id = || Record::key_of(Kind::Part, &[], &encode(value));
-        self.items.intern(value, || Item { value: value.clone(), id: id(), saved: Once::new() })
+        self.items.intern(value, || Item {
+            value: value.clone(),
+            id: id(),
+            saved: Once::new(),
+            is_checked: false.into(),
+        })
     }
 }
 
 impl States {
     /// Checks a host's value and numbers its canonical form.
     pub fn intern<T: Group>(&self, gpu: &Gpu, value: &T) -> Result<u32, Error> {
-        T::table(self).intern(&value.checked(gpu)?)
+        let table = T::table(self);
+        let is_checked = |index| &table.items.get(index).is_checked;
+        if let Some(index) = table.items.index_of(value).filter(|&index| is_checked(index).load(Ordering::Relaxed)) {
+            return Ok(index);
+        }
+        table.intern(&value.checked(gpu)?).inspect(|&index| is_checked(index).store(true, Ordering::Relaxed))
     }
 
     /// Whether `key` names a value of this group.
