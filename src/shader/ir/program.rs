@@ -227,6 +227,17 @@ impl Program {
         &self.arrays.operands[self.inst(value).span()]
     }
 
+    /// The first three operands of `inst`, with [`Value::NONE`] for those that it lacks. Their number is as good as
+    /// random from one instruction to the next, so this takes no branch on it.
+    #[inline(always)]
+    pub(crate) fn three_operands(&self, inst: &Inst) -> [Value; 3] {
+        let operand = |at: u32| {
+            let listed = self.arrays.operands.get(inst.first as usize + at as usize).copied().unwrap_or_default();
+            std::hint::select_unpredictable(at < inst.count, listed, Value::NONE)
+        };
+        [operand(0), operand(1), operand(2)]
+    }
+
     /// The constants and variables, each after those that it uses.
     pub fn globals(&self) -> impl Iterator<Item = (Value, &Inst)> {
         self.arrays.globals.iter().map(|&value| (value, self.inst(value))).filter(|(_, inst)| inst.op != Op::Nop)

@@ -215,10 +215,10 @@ pub enum Compound {
     },
     /// Members of any types.
     Struct {
-        /// A name for people to read, or nothing.
-        name: String,
         /// Its members.
         members: Vec<Member>,
+        /// A name for people to read, or nothing.
+        name: String,
         /// Whether it is the whole of a buffer, of the push constants or of an interface block.
         block: bool,
     },

@@ -58,10 +58,11 @@ pub(super) fn remove(program: &mut Program) {
         } else if !marks.live[cursor] {
             continue;
         }
-        if !matches!(inst.op, Op::Phi | Op::Variable) {
-            let live = &mut marks.live[..];
-            live[inst.region.index()] = true;
-            program.arrays.operands[inst.span()].iter().for_each(|operand| live[operand.index()] = true);
+        if inst.count <= 3 && !matches!(inst.op, Op::Phi | Op::Variable) {
+            let (live, [a, b, c]) = (&mut marks.live[..], program.three_operands(inst));
+            for needed in [inst.region, a, b, c] {
+                live[needed.index()] = true;
+            }
             continue;
         }
         marks.mark_needs(program, inst, cursor);

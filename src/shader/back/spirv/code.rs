@@ -1,5 +1,7 @@
 //! Instructions other than control flow and image accesses.
 
+use std::hint::select_unpredictable;
+
 use rspirv::spirv::{Capability as C, Decoration, GlslStd450Op, GroupOperation, MemorySemantics, Op as S, Scope};
 
 use super::{GLSL_STD, Id, Writer};
@@ -22,9 +24,46 @@ pub(super) fn plain_form(inst: &Inst) -> (S, impl Iterator<Item = u32> + use<>) 
     (opcode, literals.into_iter().take(count))
 }
 
+/// For each opcode that is one SPIR-V instruction which any device has: that instruction, and its number in
+/// `GLSL.std.450` or else 0. The others have `OpNop`.
+static SIMPLE: [(u16, u16); Op::ALL.len()] = {
+    let (mut forms, mut at) = ([(S::Nop as u16, 0); Op::ALL.len()], 0);
+    while at < forms.len() {
+        let (op, info) = (Op::ALL[at], Op::ALL[at].info());
+        forms[at] = match (op, info.encoding, info.capability) {
+            (Op::Extract, ..) => (S::CompositeExtract as u16, 0),
+            (_, Encoding::Core(opcode), C::Shader) if !op.is(Traits::EFFECT) => (opcode as u16, 0),
+            (_, Encoding::Std(number), C::Shader) => (S::ExtInst as u16, number as u16),
+            _ => forms[at],
+        };
+        at += 1;
+    }
+    forms
+};
+
 impl Writer<'_> {
+    /// Nine in ten instructions are simple. Which one comes next cannot be predicted, so they share one path without
+    /// branches: it writes the words of the longest, and keeps those that this one has.
     #[inline(always)]
     pub(super) fn instruction(&mut self, value: Value, inst: &Inst) {
+        let (opcode, number) = SIMPLE[inst.op as usize];
+        if opcode == S::Nop as u16 || inst.count > 3 {
+            return self.any_instruction(value, inst);
+        }
+        let [a, b, c] = self.program.three_operands(inst);
+        let (a, b, c, ty, id) = (self.id(a), self.id(b), self.id(c), self.type_id(inst.ty), self.fresh());
+        let (has_literal, before_operands) = (inst.op == Op::Extract, 3 + 2 * u32::from(number != 0));
+        let b = select_unpredictable(has_literal, inst.immediate as u32, b);
+        let length = before_operands + inst.count + u32::from(has_literal);
+        let (start, code) = (self.out.code.words.len(), &mut self.out.code.words);
+        code.extend_from_slice(&[length << 16 | u32::from(opcode), ty, id, GLSL_STD, number.into(), 0, 0, 0]);
+        code[start + before_operands as usize..][..3].copy_from_slice(&[a, b, c]);
+        code.truncate(start + length as usize);
+        self.define(value, id);
+    }
+
+    #[inline(never)]
+    fn any_instruction(&mut self, value: Value, inst: &Inst) {
         let (info, program) = (inst.op.info(), self.program);
         if info.traits.contains(Traits::CONTROL) {
             return self.control(value, inst);
@@ -32,36 +71,14 @@ impl Writer<'_> {
         if info.capability != C::Shader {
             self.need(info.capability);
         }
-        let (operands, ty) = (&program.arrays.operands[inst.span()], inst.ty);
-        // The first arms are four fifths of all instructions. Each writes a run of words whose length is fixed.
-        let id = match (info.encoding, operands) {
-            (Encoding::Core(opcode), &[a, b]) if ty != Type::VOID => {
-                let words = [self.id(a), self.id(b)];
-                self.result(opcode, ty, words)
-            }
-            (Encoding::Std(number), &[a, b, c]) => {
-                let words = [GLSL_STD, number as u32, self.id(a), self.id(b), self.id(c)];
-                self.result(S::ExtInst, ty, words)
-            }
-            (_, &[whole]) if inst.op == Op::Extract => {
-                let words = [self.id(whole), inst.immediate as u32];
-                self.result(S::CompositeExtract, ty, words)
-            }
-            (Encoding::Core(opcode), _) => self.compute(opcode, ty, [], operands),
-            (Encoding::Std(number), _) => self.compute(S::ExtInst, ty, [GLSL_STD, number as u32], operands),
+        let operands = &program.arrays.operands[inst.span()];
+        let id = match info.encoding {
+            Encoding::Core(opcode) => self.compute(opcode, inst.ty, [], operands),
+            Encoding::Std(number) => self.compute(S::ExtInst, inst.ty, [GLSL_STD, number as u32], operands),
             _ if matches!(inst.op, Op::Phi | Op::Combine) => return,
-            (encoding, _) => self.unusual(value, inst, encoding, operands),
+            encoding => self.unusual(value, inst, encoding, operands),
         };
         self.define(value, id);
-    }
-
-    /// Writes an instruction that has a result, and gives that.
-    #[inline(always)]
-    fn result<const N: usize>(&mut self, opcode: S, ty: Type, words: [u32; N]) -> Id {
-        let (ty, id, code) = (self.type_id(ty), self.fresh(), &mut self.out.code.words);
-        code.extend_from_slice(&[(N as u32 + 3) << 16 | opcode as u32, ty, id]);
-        code.extend_from_slice(&words);
-        id
     }
 
     /// Makes `id` the result of `value`. This alone applies a value's decorations.
@@ -69,9 +86,9 @@ impl Writer<'_> {
     pub(super) fn define(&mut self, value: Value, id: Id) {
         self.out.ids[value.index()] = id;
         let inst = self.program.inst(value);
-        if inst.flags.contains(Flags::EXACT) {
-            self.out.exact.push(id);
-        }
+        let exact = self.out.exact.len() + usize::from(inst.flags.contains(Flags::EXACT));
+        self.out.exact.push(id);
+        self.out.exact.truncate(exact);
         if inst.flags.intersects(Flags::RELAXED | Flags::NON_UNIFORM) || inst.op == Op::Element {
             self.qualify(value, inst, id);
         }
@@ -125,7 +142,6 @@ impl Writer<'_> {
         self.constant(Type::U32, word.into())
     }
 
-    #[inline(never)]
     fn unusual(&mut self, value: Value, inst: &Inst, encoding: Encoding, operands: &[Value]) -> Id {
         let first = operands.first().map_or(Type::VOID, |&first| self.program.type_of(first));
         match encoding {

@@ -148,6 +148,8 @@ impl<'a> Writer<'a> {
     fn new(program: &'a Program) -> Self {
         let mut out = Scratch::<Tables>::default();
         out.ids.resize(program.bound(), 0);
+        // A missing operand is looked up like any other, and its id is never written.
+        out.ids[Value::NONE.index()] = MAIN;
         out.type_ids.resize(program.type_bound(), 0);
         Self { program, out, bound: MAIN + 1, label: 0, has_streams: has_streams(program), error: None }
     }

@@ -14,6 +14,9 @@ use crate::shader::{
 /// GPU more than running them, and costs its compiler far more.
 const SHORT_ARMS: usize = 8;
 
+/// The most values that all edges together may carry, which bounds their memory and their time.
+const MAX_RECORDED: usize = 1 << 23;
+
 /// One open construct.
 #[derive(Debug, Default)]
 struct Frame {
@@ -297,6 +300,9 @@ impl Builder {
             tables.registers.record(frame.mark, edges);
         }
         edges.jumps.push(Value(self.program.bound() as u32));
+        if tables.registers.recorded > MAX_RECORDED {
+            self.fail(Error::Limit { what: "values on the edges of its control flow", limit: MAX_RECORDED });
+        }
         self.terminate(op, edge << Inst::COUNT_SHIFT);
     }
 

@@ -213,13 +213,6 @@ impl Builder {
         }
     }
 
-    /// Float arithmetic, which never folds, with none of the look-ups that other opcodes need.
-    #[cfg(feature = "maxwell")]
-    pub(crate) fn arithmetic<const N: usize>(&mut self, op: Op, exact: bool, operands: &[Value; N]) -> Value {
-        let flags = if exact { Flags::EXACT } else { Flags::empty() };
-        self.numbered_inline(op, flags, self.type_of(operands[0]), operands, 0)
-    }
-
     /// Adds an instruction as it is.
     #[inline(always)]
     pub(crate) fn push(&mut self, op: Op, flags: Flags, ty: Type, operands: &[Value], immediate: u64) -> Value {

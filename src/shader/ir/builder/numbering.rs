@@ -10,6 +10,8 @@ use crate::shader::ir::{Flags, Inst, Op, Program, Type, Value};
 pub(super) struct Numbering {
     slots: Vec<Slot>,
     used: usize,
+    /// The latest float arithmetic, with one place for each hash.
+    recent: Vec<Slot>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,6 +26,7 @@ impl Numbering {
     pub fn clear(&mut self) {
         self.slots.clear();
         self.used = 0;
+        self.recent.clear();
     }
 
     /// Makes room for `values` in all.
@@ -70,7 +73,32 @@ impl Builder {
         }
     }
 
+    /// Float arithmetic from a guest's optimising compiler. It never folds and seldom repeats, so it is compared with
+    /// one recent instruction only, and stays out of the table.
+    #[cfg(feature = "maxwell")]
+    #[inline(always)]
+    pub(crate) fn arithmetic<const N: usize>(&mut self, op: Op, exact: bool, operands: &[Value; N]) -> Value {
+        const PLACES: usize = 1024;
+        let (ty, flags) = (self.type_of(operands[0]), if exact { Flags::EXACT } else { Flags::empty() });
+        let new = Slot { hash: hash(op, ty, operands, 0), value: Value(self.bound() as u32) };
+        let recent = &mut self.tables.numbering.recent;
+        if recent.is_empty() {
+            recent.resize(PLACES, Slot::default());
+        }
+        let slot = &mut recent[new.hash as usize % PLACES];
+        if slot.hash == new.hash
+            && let inst = self.program.inst(slot.value)
+            && (inst.op, inst.flags, self.program.operands(slot.value)) == (op, flags, operands)
+            && self.program.is_in_open_arm(inst)
+        {
+            return slot.value;
+        }
+        *slot = new;
+        self.push(op, flags, ty, operands, 0)
+    }
+
     /// Whether the code to come may use `value`.
+    #[cfg(feature = "maxwell")]
     #[inline]
     pub(crate) fn is_in_scope(&self, value: Value) -> bool {
         self.program.is_in_open_arm(self.inst(value))

@@ -67,18 +67,22 @@ pub(super) struct Registers {
     pub rows: Vec<Register>,
     /// For each of `rows`, its value on each edge.
     pub matrix: Vec<Value>,
+    /// How many values have been put on edges.
+    pub recorded: usize,
 }
 
 impl Registers {
     pub fn clear(&mut self) {
         self.slots.clear();
         self.journal.clear();
+        self.recorded = 0;
     }
 
     /// Adds an edge that carries every write since the journal was `mark` long.
-    pub fn record(&self, mark: usize, edges: &mut Edges) {
+    pub fn record(&mut self, mark: usize, edges: &mut Edges) {
         let (edge, written) = (edges.count as u32, &self.journal[mark..]);
         edges.count += 1;
+        self.recorded += written.len().min(self.slots.len());
         // Deep arms journal the same registers again and again, so there the whole file is the shorter list.
         if written.len() <= self.slots.len() {
             edges.writes.extend(written.iter().map(|&(at, ..)| (edge, at, self.slots[at.0 as usize].value)));

@@ -5,7 +5,7 @@ use rspirv::spirv::GroupOperation;
 use super::Builder;
 use crate::shader::{
     Error,
-    ir::{Compound, Flags, Member, Op, Scalar, Type, Value},
+    ir::{Compound, Decoration, Flags, Member, Op, Scalar, Type, Value},
 };
 
 impl Builder {
@@ -32,7 +32,18 @@ impl Builder {
     /// The type of a buffer that is one array, packed as tightly as `element` allows. A `length` of 0 leaves it open.
     pub fn buffer_type(&mut self, element: Type, length: u32) -> Type {
         let array = self.array_type(element, length, (element.bits() / 8).next_power_of_two());
-        self.define(Compound::Struct { name: String::new(), members: vec![Member::at(0, array)], block: true })
+        // Comparing whole types would allocate, and comparing empty names is a slow case of `memcmp`.
+        let is_it = |known: &Compound| {
+            matches!(known, Compound::Struct { name, members, block: true } if name.is_empty()
+                && matches!(&members[..], [only] if only.ty == array && only.name.is_empty()
+                    && only.decorations[..] == [Decoration::Offset(0)]))
+        };
+        match self.arrays.compounds.iter().position(is_it) {
+            Some(known) => Type::of_compound(known),
+            None => {
+                self.define(Compound::Struct { name: String::new(), members: vec![Member::at(0, array)], block: true })
+            }
+        }
     }
 
     /// A scalar with these bits, or a vector with them in each lane.

@@ -44,7 +44,8 @@ impl Lifter<'_, '_> {
             }
             declared == used
         };
-        wanted(flushes || keeps, Features::PRESERVE_SPECIALS_32, Mode::SignedZeroInfNanPreserve(32));
+        // Even a program without arithmetic needs this: NVIDIA's driver otherwise makes `a < b ? a : b` a minimum.
+        wanted(true, Features::PRESERVE_SPECIALS_32, Mode::SignedZeroInfNanPreserve(32));
         wanted(doubles, Features::PRESERVE_SPECIALS_64, Mode::SignedZeroInfNanPreserve(64));
         wanted(halves, Features::FLOAT16 | Features::PRESERVE_SPECIALS_16, Mode::SignedZeroInfNanPreserve(16));
         // A device's own rounding to halves may be towards zero. It may also need one rounding mode for every width.
@@ -75,12 +76,16 @@ impl Lifter<'_, '_> {
     /// `x`, or a zero of its sign if it is denormal and the instruction says so.
     #[inline(always)]
     pub fn flushed(&mut self, i: &Instruction, x: Value, smallest_normal: f32) -> Value {
-        if self.is_strict() && i.has(Field::Flush) { self.zero_below(x, smallest_normal) } else { x }
+        if self.is_strict() { self.strictly_flushed(i, x, smallest_normal) } else { x }
     }
 
     #[inline(never)]
-    fn zero_below(&mut self, x: Value, smallest_normal: f32) -> Value {
+    fn strictly_flushed(&mut self, i: &Instruction, x: Value, smallest_normal: f32) -> Value {
         let ty = self.b.type_of(x);
+        if !i.has(Field::Flush) {
+            self.floats.keeps |= ty == Type::F32;
+            return x;
+        }
         let (limit, zero) = (self.float(ty, smallest_normal.into()), self.float(ty, 0.0));
         let signed_zero = if ty == Type::F32 {
             emit!(self, bitcast((Type::F32), and(bitcast((Type::U32), x), NEGATIVE_ZERO)))

@@ -69,14 +69,8 @@ impl Lifter<'_, '_> {
         let enabled = self.b.spec_constant(RuntimeData::ALPHA_TEST_CONSTANT, on);
         let (accepted, reference) =
             (self.b.runtime_data(RuntimeField::AlphaCompare), self.b.runtime_data(RuntimeField::AlphaReference));
-        let outcome = emit!(
-            self,
-            select(
-                feq(alpha, reference),
-                2,
-                or(select(fltu(alpha, reference), 1, 0), select(fgtu(alpha, reference), 4, 0))
-            )
-        );
+        let (less, greater) = (self.b.fltu(alpha, reference), self.b.fgtu(alpha, reference));
+        let outcome = emit!(self, select(less, select(greater, 5, 1), select(greater, 4, 2)));
         let fails = emit!(self, land(enabled, ine(and(accepted, outcome), outcome)));
         self.b.begin_if(fails);
         self.b.kill();

@@ -117,7 +117,7 @@ fn graph_of(scan: &Scan) -> Graph {
 impl<'a, 'b> Lifter<'a, 'b> {
     fn new(program: &'a Program<'a>, stage: Stage, options: &Options, asker: &'a mut Asker<'b>, length: usize) -> Self {
         let mut b = Builder::new(stage, options);
-        b.reserve(length * 2 + 64);
+        b.reserve(length * 3 / 2 + 64);
         Self {
             file: registers::File::new(&mut b),
             temporaries: [b.temporary(Type::U32), b.temporary(Type::U32)],

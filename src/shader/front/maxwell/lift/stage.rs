@@ -2,7 +2,7 @@
 
 use super::{Lifted, Lifter, attribute::*, input::MAX_PATCH_VERTICES};
 use crate::shader::{
-    Error, GuestQuestion, Primitive, Stage, StateQuestion,
+    Answer, Error, GuestQuestion, Primitive, Stage, StateQuestion,
     front::maxwell::{
         decode::{Field, Instruction, Op, RZ},
         program::{StageSetup, TessellationDomain, TessellationSpacing},
@@ -72,6 +72,9 @@ impl Lifter<'_, '_> {
             Some(block) => block,
             None => {
                 let answers = self.asker.require((0..3).map(GuestQuestion::BlockSize))?;
+                if answers.contains(&Answer::UNKNOWN) {
+                    return Err(Error::Malformed("neither the program nor the host gives a workgroup's size".into()));
+                }
                 [0, 1, 2].map(|axis| answers[axis].0)
             }
         };
