@@ -30,7 +30,7 @@ fn the_scene_draws_its_picture_in_an_empty_folder() {
 #[test]
 fn both_forms_pass_in_render_passes() {
     for form in ["maxwell", "spirv"] {
-        Vkiln::on("lavapipe", "play --render-pass --form").arg(form).words(FEW).arg(pack("game")).passes();
+        Vkiln::on("lavapipe", "play --render-pass").arg("--form").arg(form).words(FEW).arg(pack("game")).passes();
     }
 }
 

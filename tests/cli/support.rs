@@ -49,7 +49,9 @@ impl Vkiln {
 
     /// A run on `driver`, under the validation layer.
     pub fn on(driver: &str, words: &str) -> Self {
-        let command = Command::new(in_project("scripts/with-driver"));
+        let mut command = Command::new(in_project("scripts/with-driver"));
+        // Each pipeline draws a few pixels, and LLVM's optimiser would be half of lavapipe's time.
+        command.env("GALLIVM_PERF", "nopt");
         Self(command).arg(driver).arg(VKILN).words("--json").words(words).words("--validate")
     }
 
@@ -104,4 +106,13 @@ impl Vkiln {
 pub fn problems(list: &Value) -> Vec<(&str, &str)> {
     let entries = list.as_array().expect("a list").iter();
     entries.map(|entry| (entry["name"].as_str().unwrap(), entry["reason"].as_str().unwrap())).collect()
+}
+
+/// Has a current `spirv-val` check every `.spv` file in `folder`.
+#[track_caller]
+pub fn validate_folder(folder: &Path) {
+    assert!(folder.read_dir().unwrap().any(|file| file.unwrap().path().extension() == Some("spv".as_ref())));
+    let mut validator = Command::new(in_project("scripts/with-driver"));
+    let output = validator.args(["lavapipe", "spirv-val", "--target-env", "vulkan1.3"]).arg(folder).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
 }

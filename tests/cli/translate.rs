@@ -1,19 +1,11 @@
 //! `vkiln translate`, which needs no GPU.
 
-use std::{collections::HashSet, fs, path::Path, process::Command};
+use std::{collections::HashSet, fs, process::Command};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use tempfile::tempdir;
 
-use crate::support::{VKILN, Vkiln, case, cases, in_project, pack, problems};
-
-/// Runs a current `spirv-val` on every file in `folder`.
-pub fn validate(folder: &Path) {
-    let mut validator = Command::new(in_project("scripts/with-driver"));
-    validator.args(["lavapipe", "find"]).arg(folder).args(["-type", "f", "!", "-exec", "spirv-val"]);
-    let output = validator.args(["--target-env", "vulkan1.3", "{}", ";", "-print"]).output().unwrap();
-    assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
-}
+use crate::support::{VKILN, Vkiln, case, cases, pack, problems, validate_folder};
 
 #[test]
 fn a_capture_gives_one_valid_module_for_each_distinct_shader() {
@@ -34,7 +26,7 @@ fn a_capture_gives_one_valid_module_for_each_distinct_shader() {
         outputs.push((files, folder));
     }
     assert!(outputs[0].0 == outputs[1].0, "the number of threads changed the output");
-    validate(outputs[0].1.path());
+    validate_folder(outputs[0].1.path());
 }
 
 #[test]
@@ -46,7 +38,11 @@ fn each_kind_of_file_translates() {
     {
         let (input, bytes) = (folder.path().join(member), STANDARD.decode(shader[member].as_str().unwrap()).unwrap());
         fs::write(&input, &bytes).unwrap();
-        let report = Vkiln::without_gpu("translate").arg(&input).arg("-o").arg(modules.path().join(member)).succeeds();
+        let report = Vkiln::without_gpu("translate")
+            .arg(&input)
+            .arg("-o")
+            .arg(modules.path().join(member).with_extension("spv"))
+            .succeeds();
         assert_eq!(report["shaders"], 1);
 
         let text = |emit| Command::new(VKILN).args(["translate", "--emit", emit]).arg(&input).output().unwrap();
@@ -57,5 +53,5 @@ fn each_kind_of_file_translates() {
         let report = Vkiln::without_gpu("translate").arg(&input).fails();
         assert!(matches!(problems(&report["errors"])[..], [(_, reason)] if reason.contains("malformed")), "{report}");
     }
-    validate(modules.path());
+    validate_folder(modules.path());
 }

@@ -108,6 +108,8 @@ pub struct Job {
     pub file_stem: String,
     code: Arc<Code>,
     scene: Option<Arc<Scene>>,
+    /// The size of a workgroup, where there is no scene to give it.
+    block: Vec<u32>,
     /// The jobs of the stages before it, the nearest first. They all come earlier in the batch.
     earlier: Vec<usize>,
 }
@@ -120,6 +122,9 @@ impl Job {
             let mut oracle = |question| match (question, &self.scene) {
                 (Question::Guest(question), Some(scene)) => Some(scene.guest.answer(stage, question)),
                 (Question::State(question), Some(scene)) => scene.answer(stage, earlier, question),
+                (Question::Guest(GuestQuestion::BlockSize(axis)), None) => {
+                    Some(self.block.get(usize::from(axis)).copied().into())
+                }
                 (Question::Guest(question), None) => unknowable.contains(&question).then_some(Answer::UNKNOWN),
                 (Question::State(_), None) => None,
             };
@@ -142,8 +147,9 @@ pub struct Batch {
 
 impl Batch {
     /// Adds a shader that comes with no guest.
-    pub fn add_code(&mut self, name: String, code: Code) {
-        self.jobs.push(Job { file_stem: name.clone(), name, code: Arc::new(code), scene: None, earlier: Vec::new() });
+    pub fn add_code(&mut self, name: String, code: Code, block: &[u32]) {
+        let (file_stem, code) = (name.clone(), Arc::new(code));
+        self.jobs.push(Job { name, file_stem, code, scene: None, block: block.into(), earlier: Vec::new() });
     }
 
     /// Adds those shaders of `case` that no earlier case had.
@@ -154,7 +160,8 @@ impl Batch {
             let code = Arc::new(front_ends::shader_code(shader, form, route).context(stage)?);
             let position = *self.positions.entry(code.clone()).or_insert_with(|| {
                 let (name, file_stem) = (format!("{} {stage}", case.name), format!("{}.{stage}", case.file_stem()));
-                self.jobs.push(Job { name, file_stem, code, scene: Some(scene.clone()), earlier: earlier.clone() });
+                let (scene, earlier) = (Some(scene.clone()), earlier.clone());
+                self.jobs.push(Job { name, file_stem, code, scene, block: Vec::new(), earlier });
                 self.jobs.len() - 1
             });
             earlier.insert(0, position);

@@ -132,6 +132,7 @@ pub struct Surface {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct ExpectRect {
     #[serde(flatten)]
     pub surface: Surface,
@@ -141,6 +142,7 @@ pub struct ExpectRect {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct ExpectImage {
     #[serde(flatten)]
     pub surface: Surface,

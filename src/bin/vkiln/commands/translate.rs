@@ -38,6 +38,9 @@ pub struct Args {
     /// The kernel to take from a cubin that has several
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// The size of a workgroup, which a cubin does not hold
+    #[arg(long, value_names = ["X", "Y", "Z"], num_args = 3, default_values = ["64", "1", "1"])]
+    block: Vec<u32>,
     /// Which of a capture's shaders to take
     #[arg(long, value_enum, default_value_t)]
     form: Form,
@@ -114,7 +117,7 @@ impl Args {
             file.read_to_end(&mut bytes)?;
             let name = self.input.display().to_string();
             match container.code(&bytes, self.kernel.as_deref(), Route::Ir) {
-                Ok(code) => batch.add_code(name, code),
+                Ok(code) => batch.add_code(name, code, &self.block),
                 Err(error) => problems.push(Problem::new(name, error)),
             }
             return Ok((batch, false));
