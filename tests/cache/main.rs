@@ -6,6 +6,8 @@ mod disk;
 mod failures;
 mod hits;
 mod keys;
+#[cfg(feature = "maxwell")]
+mod maxwell;
 mod memory;
 mod misses;
 mod rig;

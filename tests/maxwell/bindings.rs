@@ -11,7 +11,10 @@ use vkiln::shader::{
     Source, StageSetup,
 };
 
-use crate::support::{EXIT, grouped, pack_code, translate, valid, words};
+use crate::{
+    listing::{EXIT, grouped, words},
+    support::{pack_code, translate, valid},
+};
 
 /// A compute program that finds the thread's number in R0, and leaves R4 in shared memory.
 fn program(driver: GuestDriver, listing: &str) -> Code {

@@ -2,7 +2,10 @@
 
 use vkiln::shader::{Code, Error, GuestDriver, Maxwell, Options, RawProgram, Stage, StageSetup};
 
-use crate::support::{EXIT, Header, NOP, compute_dksh, grouped, pack_code, translate, valid, words};
+use crate::{
+    listing::{EXIT, Header, NOP, compute_dksh, grouped, words},
+    support::{pack_code, translate, valid},
+};
 
 const COMPUTE: StageSetup = StageSetup::Compute { block: Some([64, 1, 1]), shared_bytes: 0, local_bytes: 0 };
 

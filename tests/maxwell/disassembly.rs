@@ -3,7 +3,7 @@
 
 use vkiln::shader::{GuestDriver, Maxwell, RawProgram, StageSetup};
 
-use crate::support::{EXIT, grouped, words};
+use crate::listing::{EXIT, grouped, words};
 
 /// Names, registers, and the signs that modify an operand.
 fn tokens(text: &str) -> Vec<&str> {

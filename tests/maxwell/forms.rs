@@ -162,7 +162,7 @@ fn predicates_and_the_condition_code() {
     let after = |first: &str, condition: u64| {
         format!(
             "{first}\n{:x} CSET with condition {condition}",
-            crate::support::words("5098038000070004 CSET.F.AND R4, CC, PT")[0] | condition << 8
+            crate::listing::words("5098038000070004 CSET.F.AND R4, CC, PT")[0] | condition << 8
         )
     };
     let mut cases = Vec::from(conditions.map(|(condition, holds)| {

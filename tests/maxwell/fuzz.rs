@@ -10,7 +10,12 @@ use vkiln::shader::{
     RawProgram, Stage, StageSetup, StateQuestion, TessellationDomain, TessellationSpacing,
 };
 
-use crate::support::{EXIT, Header, pack_code, translate, validate_folder, words};
+use crate::{
+    cli::validate_folder,
+    listing::{EXIT, Header, words},
+    memory::bounded,
+    support::{pack_code, translate},
+};
 
 /// A word from nvdisasm's listing, with small register numbers so that instructions feed each other.
 fn instruction(random: &mut Rng, known: &[u64]) -> u64 {
@@ -129,7 +134,7 @@ fn random_and_mutated_programs_give_a_valid_module_or_an_error() {
                 };
                 let options = device(random);
                 let mut oracle = |question| answer(&mut random.fork(), question);
-                translate(&code, &options, &mut oracle)
+                bounded(|| translate(&code, &options, &mut oracle))
             };
             match panic::catch_unwind(attempt).unwrap_or_else(|_| panic!("seed {seed} panicked")) {
                 Ok((translation, _)) => {

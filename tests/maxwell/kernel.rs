@@ -4,7 +4,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{EXIT, base64, compute_dksh, words};
+use crate::{
+    listing::{EXIT, compute_dksh, words},
+    support::base64,
+};
 
 /// What R4 holds before the instructions run.
 pub const OLD: u32 = 0x4200_4000;

@@ -11,5 +11,7 @@ mod disassembly;
 mod forms;
 mod fuzz;
 mod kernel;
+mod listing;
+mod memory;
 mod stages;
 mod support;

@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 use vkiln::shader::{Capture, Features, Maxwell, Options, Question, Stage, StateQuestion};
 
 use crate::{
-    cli::{Vkiln, pack},
-    support::{Header, base64, dksh, pack_code, play, translate, valid, validate_folder, words},
+    cli::{Vkiln, pack, validate_folder},
+    listing::{Header, dksh, words},
+    support::{base64, pack_code, play, translate, valid},
 };
 
 const POSITION: usize = 7;
