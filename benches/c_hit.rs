@@ -69,7 +69,7 @@ fn compare<const CHANGES: bool>(name: &str, host: &Host, files: &[&[u8]]) {
         .collect();
 
     let c = unsafe { &mut *host.context };
-    unsafe { vkiln_set_guest(Some(c), Some(c_guest), ptr::null_mut()) };
+    unsafe { vkiln_set_guest(Some(c), (files.len() > 1).then_some(c_guest), ptr::null_mut()) };
     for draw in &c_draws {
         assert_eq!(vkiln_lookup(Some(c), Some(draw), VKILN_MISS_WAIT, None), VkilnResult::VKILN_OK);
     }

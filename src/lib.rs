@@ -55,3 +55,7 @@ pub use model::{
     VertexBinding, VertexInput, Viewport,
 };
 pub use vulkan::{Descriptor, DeviceFeatures, GraphicsState, HostDevice, HostObjects, PipelineLayout, StateGroups};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding-rust.md")]
+struct EmbeddingGuide;

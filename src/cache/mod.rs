@@ -17,6 +17,8 @@ mod numbers;
 pub(crate) mod offline;
 mod pipelines;
 mod plan;
+#[cfg(feature = "capi")]
+mod ready;
 mod recipes;
 mod residency;
 mod retirement;

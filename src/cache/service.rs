@@ -94,6 +94,15 @@ impl PipelineCache {
         Ok(program)
     }
 
+    /// Registers each piece of code, and joins them as [`Self::program_with`] does.
+    ///
+    /// # Errors
+    /// As for [`Self::shader`] and [`Self::program_with`].
+    pub fn program_of(&self, codes: impl IntoIterator<Item = Code>, options: ProgramOptions) -> Result<Program, Error> {
+        let shaders = codes.into_iter().map(|code| self.shader(code)).collect::<Result<Vec<_>, _>>()?;
+        self.program_with(&shaders, options)
+    }
+
     /// Checks a group of state or a target, and numbers it for [`Context`]'s setters.
     ///
     /// # Errors

@@ -7,6 +7,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use ash::vk::Handle;
+
 use super::{
     VkilnContext, VkilnDraw, VkilnPlan, VkilnProgram,
     arguments::{Out, create, destroy, given},
@@ -18,7 +20,7 @@ use super::{
         guard_code, guard_value,
     },
 };
-use crate::{Miss, Pipeline, Plan, Program, Requested, Ticket};
+use crate::{Context, Guest, Miss, Pipeline, Plan, Program, Requested, Ticket};
 
 /// What a draw does when its pipeline is not ready. In every case it is built, so a later draw finds it.
 pub type VkilnMiss = u64;
@@ -45,7 +47,6 @@ pub extern "C" fn vkiln_miss_fallback(program: VkilnProgram) -> VkilnMiss {
     u64::from(program) << 2 | FALLBACK
 }
 
-#[inline(always)]
 fn policy(miss: VkilnMiss) -> Miss {
     match miss & 3 {
         VKILN_MISS_WAIT => Miss::Wait,
@@ -73,22 +74,50 @@ fn for_c(plan: &Plan) -> *const VkilnPlan {
 
 #[inline(always)]
 fn deliver(found: Option<Pipeline<'_>>, out: Out<'_, VkilnPipeline>) -> VkilnResult {
-    let convert = |it: Pipeline<'_>| VkilnPipeline {
-        handle: it.handle(),
-        plan: for_c(it.plan()),
-        is_fallback: it.is_fallback().into(),
-    };
     if let Some(out) = out {
-        out.write(found.map(convert).unwrap_or_default());
+        out.write(match found {
+            Some(it) => {
+                VkilnPipeline { handle: it.handle(), plan: for_c(it.plan()), is_fallback: it.is_fallback().into() }
+            }
+            None => VkilnPipeline::default(),
+        });
     }
     if found.is_some() { VKILN_OK } else { VKILN_NOT_READY }
 }
 
-#[inline(always)]
-fn selected<'a>(context: Option<&'a mut VkilnContext>, draw: Option<&VkilnDraw>) -> Outcome<&'a mut VkilnContext> {
-    let context = given("context", context)?;
-    draw.map_or(Ok(()), |draw| context.select(draw))?;
-    Ok(context)
+/// The context with `draw` selected, and its guest. Being `dyn`, that leaves the probe for a `Callback` to the hit, into
+/// which it is then inlined.
+fn selected<'a>(
+    context: Option<&'a mut VkilnContext>,
+    draw: Option<&VkilnDraw>,
+) -> Outcome<(&'a mut Context, &'a dyn Guest)> {
+    let it = given("context", context)?;
+    draw.map_or(Ok(()), |draw| it.select(draw))?;
+    Ok((&mut it.context, &it.guest))
+}
+
+/// A lookup, and a bind if `binds`, for all but the plainest hits. Being `extern`, it needs no landing pad there.
+///
+/// # Safety
+/// The contract.
+#[inline(never)]
+unsafe extern "C" fn find_in_full(
+    context: Option<&mut VkilnContext>,
+    draw: Option<&VkilnDraw>,
+    miss: VkilnMiss,
+    pipeline: Out<'_, VkilnPipeline>,
+    commands: VkCommandBuffer,
+    binds: bool,
+) -> VkilnResult {
+    guard_code(|| {
+        let (context, guest) = selected(context, draw)?;
+        let found = match binds {
+            // SAFETY: the contract.
+            true => unsafe { context.bind(handle("commands", commands)?, guest, policy(miss)) },
+            false => context.lookup(guest, policy(miss)),
+        };
+        Ok(deliver(found?, pipeline))
+    })
 }
 
 /// Takes the place of `vkCmdBindPipeline`: finds the pipeline, binds it, and sets whichever of its dynamic state has
@@ -98,31 +127,61 @@ fn selected<'a>(context: Option<&'a mut VkilnContext>, draw: Option<&VkilnDraw>)
 /// `VKILN_OK`: `VKILN_NOT_READY` means that `miss` went without. An error is remembered, so asking again is cheap.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkiln_bind(
-    context: Option<&mut VkilnContext>,
+    mut context: Option<&mut VkilnContext>,
     commands: VkCommandBuffer,
     draw: Option<&VkilnDraw>,
     miss: VkilnMiss,
     pipeline: Option<&mut MaybeUninit<VkilnPipeline>>,
 ) -> VkilnResult {
-    guard_code(|| {
-        let VkilnContext { context, guest, .. } = selected(context, draw)?;
-        // SAFETY: the contract.
-        Ok(deliver(unsafe { context.bind(handle("commands", commands)?, guest, policy(miss)) }?, pipeline))
-    })
+    // SAFETY: the contract.
+    unsafe {
+        // As in `vkiln_lookup`.
+        if let Some(it) = &mut context
+            && !commands.is_null()
+            && it.select_quickly(draw)
+            && let Some(found) = it.context.bind_ready(commands, &it.guest)
+        {
+            return deliver(Some(found), pipeline);
+        }
+        find_in_full(context, draw, miss, pipeline, commands, true)
+    }
 }
 
 /// Only finds the pipeline. Binding it and setting `vkiln_dynamic_states` is left to the caller.
 #[unsafe(no_mangle)]
 pub extern "C" fn vkiln_lookup(
-    context: Option<&mut VkilnContext>,
+    mut context: Option<&mut VkilnContext>,
     draw: Option<&VkilnDraw>,
     miss: VkilnMiss,
     pipeline: Option<&mut MaybeUninit<VkilnPipeline>>,
 ) -> VkilnResult {
-    guard_code(|| {
-        let VkilnContext { context, guest, .. } = selected(context, draw)?;
-        Ok(deliver(context.lookup(guest, policy(miss))?, pipeline))
-    })
+    // A hit indexes only with numbers that were checked when its entry was made, so it needs no guard. `catch_unwind`
+    // is not reliably inlined, and would double its cost.
+    if let Some(it) = &mut context
+        && it.guest.answer.is_none()
+        && it.select_quickly(draw)
+        && let Some(found) = it.context.ready_unasked()
+    {
+        return deliver(Some(found), pipeline);
+    }
+    look_up_asking(context, draw, miss, pipeline)
+}
+
+#[inline(never)]
+extern "C" fn look_up_asking(
+    mut context: Option<&mut VkilnContext>,
+    draw: Option<&VkilnDraw>,
+    miss: VkilnMiss,
+    pipeline: Out<'_, VkilnPipeline>,
+) -> VkilnResult {
+    if let Some(it) = &mut context
+        && it.select_quickly(draw)
+        && let Some(found) = it.context.ready(&it.guest)
+    {
+        return deliver(Some(found), pipeline);
+    }
+    // SAFETY: it binds nothing.
+    unsafe { find_in_full(context, draw, miss, pipeline, VkCommandBuffer::null(), false) }
 }
 
 /// A draw whose pipeline may still be compiling. It keeps the program, the state and the guest's answers as they were
@@ -137,7 +196,7 @@ pub extern "C" fn vkiln_ticket(
     ticket: Option<&mut MaybeUninit<*mut VkilnTicket>>,
 ) -> VkilnResult {
     create("ticket", ticket, || {
-        let VkilnContext { context, guest, .. } = selected(context, draw)?;
+        let (context, guest) = selected(context, draw)?;
         Ok(VkilnTicket(context.ticket(guest)?))
     })
 }
@@ -152,7 +211,7 @@ pub extern "C" fn vkiln_request(
 ) -> VkilnResult {
     guard_code(|| {
         let ticket = given("ticket", ticket)?.write(ptr::null_mut());
-        let VkilnContext { context, guest, .. } = selected(context, draw)?;
+        let (context, guest) = selected(context, draw)?;
         Ok(match context.request(guest)? {
             Requested::Ready(ready) => deliver(Some(ready), pipeline),
             Requested::Pending(pending) => {

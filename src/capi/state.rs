@@ -2,8 +2,6 @@
 
 use std::{ffi::c_void, mem::MaybeUninit, sync::Arc};
 
-use parking_lot::RwLock;
-
 use super::{
     VkilnAnswerFn, VkilnCache, VkilnProgram,
     arguments::{bytes, create, destroy, given, sized},
@@ -60,29 +58,26 @@ pub struct VkilnDraw {
 /// What a cache shares with its contexts, for C alone.
 pub(super) struct Tables {
     pub objects: HostObjects,
-    /// By [`VkilnDraw::static_values`]. Games have few, so a search finds an equal one.
-    static_values: RwLock<Vec<Values>>,
+    /// By [`VkilnDraw::static_values`]. Games have few, so a search finds an equal one. Two threads may each
+    /// add the same, which only costs its bytes.
+    static_values: boxcar::Vec<Values>,
 }
 
 impl Default for Tables {
     fn default() -> Self {
-        Self { objects: HostObjects::default(), static_values: RwLock::new(vec![Values::default()]) }
+        Self { objects: HostObjects::default(), static_values: boxcar::vec![Values::default()] }
     }
 }
 
 impl Tables {
     fn values(&self, number: u32) -> Outcome<Values> {
-        let values = self.static_values.read().get(number as usize).copied();
+        let values = self.static_values.get(number as usize).copied();
         values.ok_or_else(|| Failure::invalid(format!("static_values {number} is not of this cache")))
     }
 
     fn intern_values(&self, values: Values) -> u32 {
-        let mut known = self.static_values.write();
-        let index = known.iter().position(|&known| known == values).unwrap_or_else(|| {
-            known.push(values);
-            known.len() - 1
-        });
-        index as u32
+        let known = self.static_values.iter().find(|&(_, &known)| known == values);
+        known.map_or_else(|| self.static_values.push(values), |(index, _)| index) as u32
     }
 
     /// # Safety
@@ -151,11 +146,9 @@ impl VkilnContext {
         &mut self.context
     }
 
-    #[inline(always)]
     pub(super) fn select(&mut self, draw: &VkilnDraw) -> Outcome {
-        if self.static_values != Some(draw.static_values) {
-            self.select_values(draw.static_values)?;
-        }
+        self.context.set_static_values(&self.tables.values(draw.static_values)?);
+        self.static_values = Some(draw.static_values);
         let context = &mut self.context;
         context.set_program(Program::from_raw(draw.program));
         context.set_target(Interned::<Target>::from_raw(draw.target));
@@ -166,16 +159,18 @@ impl VkilnContext {
         Ok(())
     }
 
-    #[inline(never)]
-    fn select_values(&mut self, number: u32) -> Outcome {
-        self.context.set_static_values(&self.tables.values(number)?);
-        self.static_values = Some(number);
-        Ok(())
+    /// Does the same with any `draw`, and returns true, if it keeps the static values and has no unusual number.
+    #[inline(always)]
+    pub(super) fn select_quickly(&mut self, draw: Option<&VkilnDraw>) -> bool {
+        let Some(it) = draw else { return true };
+        self.static_values == Some(it.static_values)
+            && self
+                .context
+                .set_small_numbers(it.program, [it.target, it.vertex_input, it.raster, it.depth_stencil, it.blend])
     }
 }
 
 /// Runs an exported function that changes a context.
-#[inline(always)]
 fn change(context: Option<&mut VkilnContext>, act: impl FnOnce(&mut VkilnContext) -> Outcome) -> VkilnResult {
     guard(|| act(given("context", context)?))
 }
@@ -220,11 +215,7 @@ pub unsafe extern "C" fn vkiln_set_guest(
 /// Sets the program and all the state.
 #[unsafe(no_mangle)]
 pub extern "C" fn vkiln_set_draw(context: Option<&mut VkilnContext>, draw: Option<&VkilnDraw>) -> VkilnResult {
-    change(context, |it| {
-        // A key that is remembered next must get the static values, even if they are the current ones.
-        it.static_values = None;
-        it.select(given("draw", draw)?)
-    })
+    change(context, |it| it.select(given("draw", draw)?))
 }
 
 /// Sets the program.

@@ -143,20 +143,17 @@ impl From<StoreError> for Failure {
 }
 
 /// Runs the body of an exported function whose success has a code of its own.
-#[inline(always)]
 pub(super) fn guard_code(body: impl FnOnce() -> Outcome<VkilnResult>) -> VkilnResult {
     // The cache's tables stay whole under a panic: its locks do not poison, and each entry is published last.
     panic::catch_unwind(AssertUnwindSafe(|| body().unwrap_or_else(Failure::report))).unwrap_or_else(report_panic)
 }
 
 /// Runs the body of an exported function.
-#[inline(always)]
 pub(super) fn guard(body: impl FnOnce() -> Outcome) -> VkilnResult {
     guard_code(|| body().map(|()| VKILN_OK))
 }
 
 /// Runs the body of an exported function that returns a value, which is `failed` after an error.
-#[inline(always)]
 pub(super) fn guard_value<T>(failed: T, body: impl FnOnce() -> Outcome<T>) -> T {
     let mut value = failed;
     guard(|| body().map(|made| value = made));

@@ -26,8 +26,7 @@ use crate::model::{Error, Layout, RenderPass, Sampler, SetLayout, Target};
 ///     info: &vk::GraphicsPipelineCreateInfo<'_>,
 /// ) -> Result<(), Error> {
 ///     let ((codes, options), state) = unsafe { (objects.graphics_program(info)?, objects.graphics_state(info)?) };
-///     let shaders = codes.into_iter().map(|code| cache.shader(code)).collect::<Result<Vec<_>, _>>()?;
-///     draws.set_program(cache.program_with(&shaders, options)?);
+///     draws.set_program(cache.program_of(codes, options)?);
 ///     draws.set_state(&state);
 ///     Ok(())
 /// }
