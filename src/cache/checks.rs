@@ -53,6 +53,12 @@ impl Checks {
         Self { textures, others: others.into() }
     }
 
+    #[cfg(feature = "capi")]
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.textures.is_empty() && self.others.is_empty()
+    }
+
     /// Whether the guest still gives the answers that the shaders were translated for.
     #[inline(always)]
     pub fn hold<G: Guest + ?Sized>(&self, guest: &G) -> bool {

@@ -142,7 +142,8 @@ pub const GROUPS: &[Group] = &[
     group!(Some(c"VK_KHR_maintenance5"), NEVER, PhysicalDeviceMaintenance5FeaturesKHR: maintenance5),
 ];
 
-/// The structures that gather a version's features. A host may enable features through these instead.
+/// The structures that gather a version's features. A host may enable features through these instead, so each
+/// feature of a group that a version includes must be listed here too.
 pub const VERSION_GROUPS: &[Group] = &[
     group!(None, V1_2, PhysicalDeviceVulkan11Features: storage_buffer16_bit_access
         uniform_and_storage_buffer16_bit_access multiview multiview_geometry_shader multiview_tessellation_shader
@@ -161,7 +162,7 @@ pub const VERSION_GROUPS: &[Group] = &[
         descriptor_binding_partially_bound descriptor_binding_variable_descriptor_count runtime_descriptor_array),
     group!(None, V1_3, PhysicalDeviceVulkan13Features: pipeline_creation_cache_control
         shader_demote_to_helper_invocation shader_terminate_invocation subgroup_size_control compute_full_subgroups
-        dynamic_rendering maintenance4 robust_image_access),
+        dynamic_rendering maintenance4 robust_image_access synchronization2),
 ];
 
 /// Features that Vulkan 1.3 has without any flag.

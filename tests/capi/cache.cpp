@@ -90,7 +90,8 @@ TEST(a_device_gets_our_features_beside_its_own) {
     VkPhysicalDeviceFeatures core{.pipelineStatisticsQuery = VK_TRUE};
     VkPhysicalDeviceVulkan13Features newest{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
     VkPhysicalDeviceVulkan12Features newer{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .pNext = &newest, .hostQueryReset = VK_TRUE};
-    Rig rig(nullptr, [&](VkDeviceCreateInfo& info) { info.pNext = &newer, info.pEnabledFeatures = &core; });
+    VkPhysicalDeviceVulkan11Features oldest{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, &newer};
+    Rig rig(nullptr, [&](VkDeviceCreateInfo& info) { info.pNext = &oldest, info.pEnabledFeatures = &core; });
     EXPECT(newest.dynamicRendering && newer.shaderInt8 && !newer.timelineSemaphore);
 
     // The validation layer objects to each of these unless its feature is on.
