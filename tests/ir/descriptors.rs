@@ -183,7 +183,8 @@ fn only_an_index_that_is_proved_uniform_goes_unmarked() {
             b.iadd(count, one)
         })
     };
-    let shapes: [&dyn Fn(&mut Builder, Value) -> Value; 3] = [&|_, word| word, &branch, &count];
+    type Shape<'a> = &'a dyn Fn(&mut Builder, Value) -> Value;
+    let shapes: [Shape<'_>; 3] = [&|_, word| word, &branch, &count];
     for shape in shapes {
         assert!(!is_marked(&|b, io| {
             let word = io.input(b, 0);

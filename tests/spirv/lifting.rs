@@ -62,7 +62,8 @@ pub const STAGES: [(&str, &str); 6] = [
         void stop() { discard; }
         void main() {
             const ivec2 corners[4] = ivec2[](ivec2(0), ivec2(1), ivec2(2), ivec2(3));
-            colour = textureProj(sampler2DShadow(depth, samplers[0]), uv) * texture(sampler2D(depth, samplers[1]), uv.xy);
+            colour = textureProj(sampler2DShadow(depth, samplers[0]), uv)
+                * texture(sampler2D(depth, samplers[1]), uv.xy);
             colour += textureGatherOffsets(layers, uv.xyz, corners, 2) + textureGrad(layers, uv.xyz, uv.xy, uv.zw);
             colour += texelFetch(many, textureSize(many), textureSamples(many)) + texelFetch(texels, gl_SampleID);
             colour += subpassLoad(behind) + textureQueryLod(layers, uv.xy).x + interpolateAtOffset(uv, dFdx(uv.xy));
@@ -106,7 +107,8 @@ fn an_extension_comes_through_and_needs_its_feature_on_both_paths() {
         (
             Features::PIXEL_INTERLOCK,
             "GL_ARB_fragment_shader_interlock",
-            "layout(pixel_interlock_ordered) in; void main() { beginInvocationInterlockARB(); endInvocationInterlockARB(); }",
+            "layout(pixel_interlock_ordered) in;
+            void main() { beginInvocationInterlockARB(); endInvocationInterlockARB(); }",
             "OpBeginInvocationInterlockEXT\nOpEndInvocationInterlockEXT",
         ),
         (
@@ -156,7 +158,8 @@ fn what_is_not_modelled_is_refused_by_name_and_still_passes_through() {
         ),
         (
             "GL_ARB_sparse_texture2",
-            "layout(binding = 0) uniform sampler2D t; void main() { vec4 v; gl_FragDepth = sparseTextureARB(t, vec2(0), v); }",
+            "layout(binding = 0) uniform sampler2D t;
+            void main() { vec4 v; gl_FragDepth = sparseTextureARB(t, vec2(0), v); }",
             "OpImageSparseSampleImplicitLod",
         ),
         ("GL_EXT_ray_query", "void main() { rayQueryEXT q; rayQueryProceedEXT(q); }", "OpRayQueryProceedKHR"),

@@ -67,7 +67,8 @@ fn only_a_storage_image_demands_a_format() {
         %void = OpTypeVoid  %function = OpTypeFunction %void  %float = OpTypeFloat 32
         %sampled = OpTypeImage %float 2D 0 0 0 1 Rgba32f  %pointer = OpTypePointer UniformConstant %sampled
         %image = OpVariable %pointer UniformConstant
-        %main = OpFunction %void None %function  %start = OpLabel  %x = OpLoad %sampled %image  OpReturn  OpFunctionEnd",
+        %main = OpFunction %void None %function  %start = OpLabel
+        %x = OpLoad %sampled %image  OpReturn  OpFunctionEnd",
     );
     assert_eq!(pass_through(&bytes, &Options::default()).unwrap().interface.resources[0].image.unwrap().format, 0);
 }
