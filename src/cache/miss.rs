@@ -123,17 +123,24 @@ impl Context {
     fn try_learn(&mut self, guest: &dyn Guest, reach: Reach) -> Result<Option<usize>, Error> {
         let (shared, key) = (&self.shared, self.checked_key()?);
         let ask = |_, stage, question| Some(guest.answer(stage, question));
-        let Some(draw) = shared.resolve(key, &ask, reach, true)? else { return Ok(None) };
+        let warmed = shared.warmed.get(&key).map(|draw| (Checks::of(&draw.plan.variants), draw.clone()));
+        let (checks, draw) = match warmed.filter(|(checks, _)| checks.hold(guest)) {
+            Some(known) => known,
+            None => match shared.resolve(key, &ask, reach, true)? {
+                Some(draw) => (Checks::of(&draw.plan.variants), draw),
+                None => return Ok(None),
+            },
+        };
         if self.mask == Key::NONE {
             shared.guesses.note_miss(draw.state);
         }
-        if let Some(store) = &shared.store {
-            let recipe = shared.save_recipe(store, key, &draw.plan);
+        if shared.store.is_some() {
+            shared.unsaved.push((key, draw.plan.clone()));
             if !draw.slot.is_ready() && draw.plan.variants.iter().all(|variant| variant.is_stored) {
-                shared.prefetch_after(recipe);
+                shared.prefetch_after(key, draw.plan.clone());
             }
         }
-        let entry = Entry { key, checks: Checks::of(&draw.plan.variants), draw };
+        let entry = Entry { key, checks, draw };
         Ok(Some(self.table.insert(entry)))
     }
 }

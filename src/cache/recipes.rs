@@ -81,19 +81,26 @@ pub(super) fn read_program(
 }
 
 impl Shared {
-    /// Stores the recipe of a draw with `key`, and notes its use. Returns the recipe's key.
-    pub fn save_recipe(&self, store: &Store, key: Key, plan: &Plan) -> Id {
+    /// Hands the store the recipes of the draws that contexts have met, and notes their use in that order.
+    pub fn save_recipes(&self) {
+        let (Some(store), _saving) = (&self.store, self.saving.lock()) else { return };
+        while let Some((key, plan)) = self.unsaved.pop() {
+            let record = self.recipe_of(store, key, &plan);
+            let recipe = record.key;
+            store.put(record, None);
+            store.touch(recipe);
+        }
+    }
+
+    /// The recipe of a draw with `key`. What it refers to is stored.
+    pub fn recipe_of(&self, store: &Store, key: Key, plan: &Plan) -> Record {
         let mut parts = smallvec::SmallVec::<[Id; 6]>::new();
         parts.push(*plan.saved.get_or_init(|| self.save_program(store, plan)));
         if !self.programs.get(key.get(Field::PROGRAM)).is_compute {
             self.states.save(store, key);
             parts.extend(self.states.ids(key));
         }
-        let record = recipe_record(&parts, key.get(Field::ALPHA_TEST) != 0);
-        let recipe = record.key;
-        store.put(record, None);
-        store.touch(recipe);
-        recipe
+        recipe_record(&parts, key.get(Field::ALPHA_TEST) != 0)
     }
 
     fn save_program(&self, store: &Store, plan: &Plan) -> Id {
@@ -126,8 +133,10 @@ impl Shared {
             (false, None) => return Err(malformed(recipe)),
         };
         let guest = |position, _, question| recorded(&stored.answers, position, question);
-        self.resolve(key.with(Field::PROGRAM, stored.program.index), &guest, Reach::Translate, false)?
-            .ok_or_else(|| malformed(recipe))
+        let key = key.with(Field::PROGRAM, stored.program.index);
+        let draw = self.resolve(key, &guest, Reach::Translate, false)?.ok_or_else(|| malformed(recipe))?;
+        self.warmed.insert(key, draw.clone());
+        Ok(draw)
     }
 
     fn load_program(&self, store: &Store, key: Id) -> Result<Arc<StoredProgram>, Error> {

@@ -162,7 +162,7 @@ impl PipelineCache {
     pub fn completed(&self, submission: u64) {
         let free = self.shared.retirement.complete(submission);
         if !free.is_empty() {
-            self.shared.spawn(Priority::Wanted, move |_| drop(free));
+            self.shared.spawn(Priority::Likely, move |_| drop(free));
         }
     }
 
@@ -202,6 +202,7 @@ impl PipelineCache {
     /// The folder cannot be written. Nothing is lost yet: it is written when it can be.
     pub fn flush(&self) -> Result<(), Error> {
         let Some(store) = &self.shared.store else { return Ok(()) };
+        self.shared.save_recipes();
         if let Ok(_call) = self.shared.enter() {
             self.shared.segments.save(true);
         }

@@ -5,18 +5,20 @@ use std::{
     time::{Duration, Instant},
 };
 
+use crossbeam::queue::SegQueue;
 use dashmap::{DashMap, DashSet};
-use parking_lot::{RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use rustc_hash::FxBuildHasher;
 
 use super::{
     Config,
     debug::ShaderFolders,
+    draw::Draw,
     family::Family,
     interner::Interner,
     key::{Field, Key},
     pipelines::{Object, PipelineKey, PipelineSlot},
-    plan::{ProgramEntry, ProgramKey},
+    plan::{Plan, ProgramEntry, ProgramKey},
     recipes::{Answers, StoredProgram},
     residency::Residency,
     retirement::Retirement,
@@ -35,7 +37,7 @@ use crate::{
     workers::{Pool, Priority, Signal},
 };
 
-/// How often driver data is saved and memory is trimmed.
+/// How often recipes and driver data are saved, and memory is trimmed.
 const TIDY_EVERY: Duration = Duration::from_millis(100);
 
 pub(super) struct Shared {
@@ -56,6 +58,12 @@ pub(super) struct Shared {
     /// Draws that did not wait, and whose shaders a worker is translating.
     pub translating: DashSet<(Key, Answers), FxBuildHasher>,
     pub guesses: Guesses,
+    /// A stored draw for each key that the warm-up has read, which spares the key's first draw nearly all its work.
+    pub warmed: DashMap<Key, Draw, FxBuildHasher>,
+    /// Draws whose recipes the tidying thread will store. Encoding them is no work for a draw thread.
+    pub unsaved: SegQueue<(Key, Arc<Plan>)>,
+    /// Held while they are stored, so that `flush` also waits for those that another thread has taken.
+    pub saving: Mutex<()>,
 
     pub layouts: Layouts,
     pub render_passes: RenderPasses,
@@ -106,6 +114,9 @@ impl Shared {
             slots: DashMap::default(),
             translating: DashSet::default(),
             guesses: Guesses::default(),
+            warmed: DashMap::default(),
+            unsaved: SegQueue::new(),
+            saving: Mutex::default(),
             layouts: Layouts::new(gpu.clone()),
             render_passes: RenderPasses::new(gpu.clone()),
             placeholders: Placeholders::new(gpu.clone()),
@@ -179,9 +190,10 @@ impl Shared {
         }
     }
 
-    /// The body of the thread that saves driver data and keeps the memory budget.
+    /// The body of the thread that saves recipes and driver data, and keeps the memory budget.
     pub fn keep_tidy(&self) {
         while self.ending.wait(Some(Instant::now() + TIDY_EVERY), || self.ended.get()).is_none() {
+            self.save_recipes();
             self.segments.save(false);
             self.counters.driver_data_bytes.set(self.segments.trim());
             self.evict(usize::MAX);
@@ -192,6 +204,7 @@ impl Shared {
     pub fn close(&self) {
         self.pool.close();
         let _no_calls = self.calls.write();
+        self.save_recipes();
         if self.ended.get() == Some(&Error::Closed) {
             self.segments.save(true);
         }

@@ -142,7 +142,7 @@ impl Shared {
             let slot = self.slot(part, family, state)?.0;
             if family.stages.iter().all(|stage| stage.variant.is_stored) {
                 // While the warm-up runs, the pipelines themselves come first, and their libraries follow them.
-                if self.warm.progress(None).finished {
+                if self.warm.is_finished() {
                     self.obtain(&slot, Effort::Load, Priority::Likely)?;
                 }
                 return Ok(());

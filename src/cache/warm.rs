@@ -13,11 +13,13 @@ use serde::Serialize;
 
 use super::{
     Shared,
+    key::Key,
     pipelines::{Effort, PipelineSlot},
+    plan::Plan,
     throttle::Throttle,
 };
 use crate::{
-    model::{Error, Id},
+    model::Error,
     store::{Record, Store},
     workers::Priority,
 };
@@ -182,14 +184,14 @@ impl Shared {
     }
 
     /// After a draw has missed a stored recipe, loads those that followed it last time.
-    pub fn prefetch_after(self: &Arc<Self>, recipe: Id) {
+    pub fn prefetch_after(self: &Arc<Self>, key: Key, plan: Arc<Plan>) {
         // One at a time: a burst of misses would prefetch the same recipes, on more threads than the driver likes.
         if self.warm.prefetching.swap(true, Ordering::AcqRel) {
             return;
         }
         self.spawn(Priority::Likely, move |shared| {
             let Some(store) = &shared.store else { return };
-            for recipe in store.recipes_after(recipe, PREFETCH) {
+            for recipe in store.recipes_after(shared.recipe_of(store, key, &plan).key, PREFETCH) {
                 // The draw that needs it will meet the same error, and can report it.
                 let _ = shared
                     .load_recipe(store, &recipe)
