@@ -140,8 +140,9 @@ fn bits() {
 
 #[test]
 fn predicates_and_the_condition_code() {
+    type Relation = fn(i32, i32) -> bool;
     // Each condition after a subtraction, with what it then says of the operands.
-    let conditions: [(u64, fn(i32, i32) -> bool); 16] = [
+    let conditions: [(u64, Relation); 16] = [
         (1, |a, b| a < b),
         (2, |a, b| a == b),
         (3, |a, b| a <= b),

@@ -64,6 +64,9 @@ impl<'gpu> Renderer<'gpu> {
     }
 }
 
+/// The format and the width of an image that is read back.
+type Layout = (Format, u32);
+
 /// Texels on their way back from the GPU.
 struct Readback {
     staged: Staged,
@@ -79,7 +82,7 @@ pub struct Playback<'a, 'gpu> {
     resources: Resources<'gpu, 'a>,
     target: Option<RenderTarget<'gpu>>,
     /// The expectations that wait for the GPU, by the number of their step. Only images have a layout.
-    results: Vec<(usize, Staged, Option<(Format, u32)>)>,
+    results: Vec<(usize, Staged, Option<Layout>)>,
     /// The buffers that shaders may have written since the guest last saw them.
     written: Vec<usize>,
 }

@@ -93,8 +93,11 @@ pub struct Encoding {
     opcode: (u64, u64),
 }
 
+/// A field in a syntax, with its position and its width where those are given.
+type Mention = (Field, Option<u8>, Option<u8>);
+
 /// Splits a syntax into literal texts, each with the `Field@bit:width` that follows it, if any.
-fn pieces(syntax: &str) -> impl Iterator<Item = (&str, Option<(Field, Option<u8>, Option<u8>)>)> {
+fn pieces(syntax: &str) -> impl Iterator<Item = (&str, Option<Mention>)> {
     fn number_after(text: &str, separator: char) -> (&str, Option<u8>) {
         text.split_once(separator).map_or((text, None), |(rest, number)| (rest, number.parse().ok()))
     }

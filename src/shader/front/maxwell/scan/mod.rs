@@ -107,7 +107,7 @@ const NOWHERE: u32 = u32::MAX;
 /// The index, in a part of `length` instructions, of the first at or after `address`.
 fn index_of(address: u32, length: usize) -> Option<u32> {
     let index = address / 32 * 3 + (address % 32 / 8).saturating_sub(1);
-    (address % 8 == 0 && (index as usize) < length).then_some(index)
+    (address.is_multiple_of(8) && (index as usize) < length).then_some(index)
 }
 
 impl Scan {
