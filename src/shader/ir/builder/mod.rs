@@ -105,6 +105,7 @@ impl Builder {
     }
 
     /// Ends a program whose front end gets types and scopes right whatever its input. Only debug builds verify it.
+    #[cfg(feature = "maxwell")]
     pub(crate) fn finish_trusted(self) -> Result<Program, Error> {
         if cfg!(debug_assertions) { self.finish() } else { self.close() }
     }
