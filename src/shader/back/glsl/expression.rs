@@ -66,7 +66,7 @@ pub(super) fn for_lanes(operator: &str) -> Option<&'static str> {
 
 impl Writer<'_> {
     /// Writes a value where it is used.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, value: Value, beside: Beside) {
         let name = self.out.slots[value.index()].name;
         if name.is_empty() { self.unnamed(value, beside) } else { put!(self, name) }
@@ -76,19 +76,23 @@ impl Writer<'_> {
         let (program, inst) = (self.program, self.program.inst(value));
         match inst.op {
             _ if inst.is_global() => put!(self, self.constant(value)),
+            Op::Extract => self.extract(inst),
             Op::Copy => {
                 while program.inst(value).op == Op::Copy {
                     value = program.operands(value)[0];
                 }
                 self.operand(value, beside);
             }
-            Op::Load if self.out.slots[value.index()].role == Role::Fixed => {
-                let name = self.spell(|this| this.load(program.operands(value)[0]));
-                self.out.slots[value.index()].name = name;
-                put!(self, name);
-            }
+            Op::Load if self.out.slots[value.index()].role == Role::Fixed => put!(self, self.name_fixed(value)),
             _ => self.expression(value, inst, beside),
         }
+    }
+
+    #[inline(never)]
+    fn name_fixed(&mut self, load: Value) -> Span {
+        let name = self.spell(|this| this.load(this.program.operands(load)[0]));
+        self.out.slots[load.index()].name = name;
+        name
     }
 
     /// Writes what the instruction of `value` computes.
@@ -102,17 +106,22 @@ impl Writer<'_> {
             (Plain::Call(function), _) if !self.would_fold(inst, operands) => {
                 put!(self, function, List(operands.iter().copied()), b')');
             }
-            (_, &[whole]) if inst.op == Op::Extract => {
-                put!(self, At(whole, Beside::Tight));
-                self.part(self.program.type_of(whole), inst.immediate);
-            }
             _ => self.uncommon(value, inst, operands, beside),
         }
     }
 
+    #[inline(always)]
+    fn extract(&mut self, inst: &Inst) {
+        let whole = self.program.arrays.operands[inst.first as usize];
+        put!(self, At(whole, Beside::Tight));
+        self.part(self.program.type_of(whole), inst.immediate);
+    }
+
+    #[inline(never)]
     fn uncommon(&mut self, value: Value, inst: &Inst, operands: &[Value], beside: Beside) {
         let program = self.program;
         match inst.op {
+            Op::Extract => self.extract(inst),
             Op::ExtractAt => {
                 put!(self, At(operands[0], Beside::Tight));
                 self.index(program.type_of(operands[0]), operands[1]);

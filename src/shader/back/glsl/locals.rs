@@ -58,7 +58,7 @@ impl Locals {
 
 impl Writer<'_> {
     /// Gives `value` a variable until its last use.
-    #[inline]
+    #[inline(always)]
     pub(super) fn hold(&mut self, value: Value) -> Span {
         let inst = self.program.inst(value);
         let (local, name) = self.acquire(inst.ty, inst.flags.contains(Flags::EXACT));
@@ -91,7 +91,7 @@ impl Writer<'_> {
     }
 
     /// Frees the variables that nothing needs after `statement`. Their values keep their names, to be read by it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn release(&mut self, statement: Value) {
         let mut next = self.out.slots[statement.index()].frees.take();
         while let Some(local) = next {
@@ -106,7 +106,7 @@ impl Writer<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn acquire(&mut self, ty: Type, is_precise: bool) -> (Local, Span) {
         let locals = &mut self.out.locals;
         let pool = locals.pool(ty, is_precise);

@@ -181,7 +181,7 @@ impl Planner<'_> {
 }
 
 /// The operands that the text of `inst` has: one of a vector's equal lanes, and those that a swizzle takes lanes from.
-#[inline]
+#[inline(always)]
 pub(super) fn written_operands<'a>(program: &'a Program, inst: &Inst) -> &'a [Value] {
     let operands = &program.arrays.operands[inst.span()];
     match (inst.op, operands) {

@@ -15,6 +15,22 @@ use crate::shader::{
 impl Writer<'_> {
     #[inline]
     pub(super) fn statement(&mut self, value: Value, inst: &Inst) {
+        if inst.op.is(Traits::PURE) && !matches!(inst.op, Op::Insert | Op::InsertAt) {
+            self.assignment(value, inst);
+        } else {
+            self.other_statement(value, inst);
+        }
+    }
+
+    #[inline]
+    fn assignment(&mut self, value: Value, inst: &Inst) {
+        self.begin_assignment(value);
+        self.expression(value, inst, Beside::Nothing);
+        put!(self, ";\n");
+    }
+
+    #[inline(never)]
+    fn other_statement(&mut self, value: Value, inst: &Inst) {
         let (info, operands) = (inst.op.info(), &self.program.arrays.operands[inst.span()]);
         if info.capability != Capability::Shader {
             self.need(info.capability);
@@ -28,17 +44,13 @@ impl Writer<'_> {
             Op::EmitVertex | Op::EndPrimitive => self.emit(inst.op, operands[0]),
             _ if info.traits.contains(Traits::CONTROL) => self.control(value, inst),
             _ if matches!(info.encoding, Encoding::Atomic(_)) => self.atomic(value, inst, operands),
-            _ => {
-                self.begin_assignment(value);
-                self.expression(value, inst, Beside::Nothing);
-                return put!(self, ";\n");
-            }
+            _ => self.assignment(value, inst),
         }
         self.release(value);
     }
 
     /// Starts the one line of `value`. Its operands are read before it is assigned, so it may take their variables.
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_assignment(&mut self, value: Value) {
         self.release(value);
         put!(self, Indent);

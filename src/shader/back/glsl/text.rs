@@ -48,9 +48,14 @@ impl Text {
         &self.0[span.start as usize..][..span.length as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, bytes: &[u8]) {
         self.0.extend_from_slice(bytes);
+    }
+
+    #[cold]
+    fn push_part(&mut self, other: &Self, span: Span) {
+        self.push(other.get(span));
     }
 
     /// Adds the first `length` of `bytes`. Copying a fixed size and cutting it short saves a call to `memcpy`.
@@ -79,13 +84,13 @@ impl Text {
     }
 }
 
-/// Something that can be written.
+/// Something that can be written. Small pieces are always inlined, so that a literal is copied with its known length.
 pub(super) trait Piece {
     fn put(self, writer: &mut Writer<'_>);
 }
 
 impl Piece for &str {
-    #[inline]
+    #[inline(always)]
     fn put(self, writer: &mut Writer<'_>) {
         writer.out.code.push(self.as_bytes());
     }
@@ -112,12 +117,12 @@ impl Piece for u32 {
 }
 
 impl Piece for Span {
-    #[inline]
+    #[inline(always)]
     fn put(self, writer: &mut Writer<'_>) {
         let Tables { code, names, .. } = &mut *writer.out;
         match names.0.get(self.start as usize..).and_then(<[u8]>::first_chunk::<32>) {
             Some(chunk) if self.length <= 32 => code.push_start(chunk, self.length as usize),
-            _ => code.push(names.get(self)),
+            _ => code.push_part(names, self),
         }
     }
 }
@@ -156,7 +161,7 @@ impl Piece for fmt::Arguments<'_> {
 }
 
 impl<T: Piece> Piece for Option<T> {
-    #[inline]
+    #[inline(always)]
     fn put(self, writer: &mut Writer<'_>) {
         if let Some(piece) = self {
             piece.put(writer);
@@ -165,7 +170,7 @@ impl<T: Piece> Piece for Option<T> {
 }
 
 impl<A: Piece, B: Piece> Piece for (A, B) {
-    #[inline]
+    #[inline(always)]
     fn put(self, writer: &mut Writer<'_>) {
         put!(writer, self.0, self.1);
     }
@@ -190,7 +195,7 @@ pub(super) enum Beside {
 }
 
 impl Piece for Value {
-    #[inline]
+    #[inline(always)]
     fn put(self, writer: &mut Writer<'_>) {
         writer.operand(self, Beside::Nothing);
     }
@@ -201,7 +206,7 @@ impl Piece for Value {
 pub(super) struct At(pub Value, pub Beside);
 
 impl Piece for At {
-    #[inline]
+    #[inline(always)]
     fn put(self, writer: &mut Writer<'_>) {
         writer.operand(self.0, self.1);
     }

@@ -138,7 +138,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes what selects a fixed part of a value of type `ty`, and gives the part's type.
-    #[inline]
+    #[inline(always)]
     pub(super) fn part(&mut self, ty: Type, number: u64) -> Type {
         // A constant past the end is undefined in the IR, but in GLSL it does not compile.
         if ty.is_simple() {
