@@ -62,7 +62,9 @@ fn lavapipe_draws_the_other_packs() {
 
 #[test]
 fn radv_compiles_every_pack() {
-    play_packs("radv", "play --no-draw", |_| true);
+    // A background build of one of these could draw a validation message during any later case.
+    let skips: Vec<_> = known_failures("radv-skips", "piglit").iter().map(|case| format!("--skip {case}")).collect();
+    play_packs("radv", &format!("play --no-draw {}", skips.join(" ")), |_| true);
 }
 
 #[test]
