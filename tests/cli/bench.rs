@@ -47,3 +47,10 @@ fn a_capture_without_draws_is_refused() {
     let message = Vkiln::on("radv", "bench --no-draw --only warp/").arg(pack("nvcc")).error();
     assert!(message.contains("no draw with a vertex and a fragment shader"), "{message}");
 }
+
+/// Sizes do not depend on the machine, so this target can be a test.
+#[test]
+fn stored_modules_take_under_half_of_what_fossilize_needs() {
+    let report = Vkiln::on("radv", "bench --no-draw --measure disk").arg(pack("game")).succeeds();
+    assert_eq!(report["measures"][0]["met"], true, "{report:#}");
+}

@@ -32,8 +32,8 @@ impl Shape {
             // OpEntryPoint, if its name is "main".
             15 => (false, false, 0b1111_0010),
             0 | 2..=4 | 9 | 10 | 14 | 17 | 330 => (false, false, 0),
-            // OpString, OpExtInstImport, scalar types and OpLabel.
-            7 | 11 | 19..=22 | 26 | 248 => (false, true, 0),
+            // OpString, OpExtInstImport, scalar types, OpDecorationGroup and OpLabel.
+            7 | 11 | 19..=22 | 26 | 73 | 248 => (false, true, 0),
             // Vector, matrix and image types.
             23..=25 => (false, true, 0b1),
             27..=30 | 33 => (false, true, !0),
@@ -56,8 +56,8 @@ impl Shape {
             89 | 90 | 93 | 94 | 96 | 97 => (true, true, !0b1000),
             // OpImageWrite.
             99 => (false, false, !0b1000),
-            // The ends of functions and blocks, geometry output, barriers and OpAtomicStore.
-            56 | 218..=221 | 224 | 225 | 228 | 249 | 250 | 252..=255 | 4416 | 5380 => (false, false, !0),
+            // The ends of functions and blocks, group decorations, geometry output, barriers and OpAtomicStore.
+            56 | 74 | 75 | 218..=221 | 224 | 225 | 228 | 249 | 250 | 252..=255 | 4416 | 5380 => (false, false, !0),
             _ => (true, true, !0),
         };
         Self { typed, defines, ids }
@@ -74,8 +74,12 @@ static SHAPES: [Shape; 256] = {
     shapes
 };
 
-fn shape(opcode: u32) -> Shape {
-    SHAPES.get(opcode as usize).copied().unwrap_or_else(|| Shape::of(opcode))
+/// An instruction of `length` words that is too short for the result that we expect has none.
+#[inline]
+fn shape(opcode: u32, length: u32) -> Shape {
+    let shape = SHAPES.get(opcode as usize).copied().unwrap_or_else(|| Shape::of(opcode));
+    let fits = length > u32::from(shape.typed) + u32::from(shape.defines);
+    if fits { shape } else { Shape { typed: false, defines: false, ids: 0 } }
 }
 
 // An id is coded as one number. Those below `RECENT` count definitions back; then come the slots of declarations,
@@ -219,7 +223,7 @@ pub(super) fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
     Some([plain, bytemuck::cast_slice(&unpack_module(module)?)].concat())
 }
 
-/// `None` if the bytes are not a row of instructions, with a result wherever we expect one.
+/// `None` if the bytes are not a row of instructions.
 fn pack_module(module: &[u8], mut out: Vec<u8>) -> Option<Vec<u8>> {
     let (words, []) = module.as_chunks::<4>() else { return None };
     let words: Vec<_> = words.iter().copied().map(u32::from_le_bytes).collect();
@@ -229,7 +233,7 @@ fn pack_module(module: &[u8], mut out: Vec<u8>) -> Option<Vec<u8>> {
     let mut model = Model::new(header[3], words.len());
     while let Some(&first) = rest.first() {
         let (length, opcode) = (first >> 16, first & 0xffff);
-        let shape = shape(opcode);
+        let shape = shape(opcode, length);
         let instruction = rest.split_off(..length as usize)?;
         let mut operands = instruction.get(1..)?;
         let expected = model.expected_result();
@@ -260,7 +264,7 @@ fn unpack_module(mut packed: &[u8]) -> Option<Vec<u32>> {
     let mut model = Model::new(header[3], count);
     while !rest.is_empty() {
         let (opcode, flagged) = (next()?, next()?);
-        let shape = shape(opcode);
+        let shape = shape(opcode, flagged >> 1);
         let instruction = rest.split_off_mut(..(flagged >> 1) as usize)?;
         let (first, mut operands) = instruction.split_first_mut()?;
         *first = flagged >> 1 << 16 | opcode;
@@ -296,7 +300,7 @@ mod tests {
         let mut words = vec![MAGIC, 0x1_0000, 0, bound, 0];
         for _ in 0..random.usize(..300) {
             let (length, opcode) =
-                (random.u32(3..14), if random.u8(..20) == 0 { random.u32(..0x1_0000) } else { random.u32(..300) });
+                (random.u32(1..14), if random.u8(..20) == 0 { random.u32(..0x1_0000) } else { random.u32(..300) });
             words.push(length << 16 | opcode);
             words.extend(
                 (1..length).map(|_| if random.u8(..40) == 0 { random.u32(..1 << 30) } else { random.u32(..bound + 2) }),
