@@ -80,7 +80,8 @@ impl Builder {
         if let Some(offset) = original {
             self.add_frame(&mapping::alias(kind, offset as usize, key), None);
         }
-        if let Some(record) = copies.first().filter(|_| original.is_some() || copies.len() == 1) {
+        let sound = copies.iter().find(|copy| copy.is_true_to_key());
+        if let Some(record) = sound.filter(|_| original.is_some() || copies.len() == 1) {
             let (compressed, offset) = (self.compress(record), self.len());
             body::write(&mut self.unwritten, offset, record, compressed.as_deref(), |_| None);
         }
