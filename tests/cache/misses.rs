@@ -110,6 +110,7 @@ fn a_draw_overtakes_a_warm_up_that_fills_every_background_worker() {
     let gate = rig.hooks.hold(|call| call.tint.is_some_and(|tint| tint < 199));
     let cache = rig.open(Config::at(folder.path()));
     gate.await_arrival();
+    assert_eq!(cache.warm_progress().total, 200);
     for miss in [Miss::Wait, Miss::Deadline(Instant::now() + Duration::from_secs(600))] {
         let color = if miss == Miss::Wait { 199 } else { 200 };
         assert_eq!(Canvas::new(&rig).draw(&mut cache.drawing(cache.tinted(color)), &(), miss), color);
