@@ -368,6 +368,8 @@ typedef struct {
     uint64_t done;
     // Recipes that could not be built. `vkiln_next_problem` says why.
     uint64_t failed;
+    // Those of the failed that only need something that this device lacks, as in a cache from another GPU.
+    uint64_t unsupported;
     // Recipes whose pipelines were left out because the driver has crashed on them.
     uint64_t set_aside;
     // Recipes in the store. The warm-up finishes short of this if it is cancelled or fills the memory budget.

@@ -225,10 +225,19 @@ impl Context {
         miss: Miss,
     ) -> Result<Option<Pipeline<'_>>, Error> {
         let Some(found) = self.find(guest, miss)? else { return Ok(None) };
+        // SAFETY: as the caller promises.
+        Ok(Some(unsafe { self.bind_found(commands, found) }))
+    }
+
+    /// # Safety
+    /// As for [`Self::bind`].
+    #[allow(unsafe_code)]
+    #[inline(always)]
+    pub(super) unsafe fn bind_found(&mut self, commands: vk::CommandBuffer, found: Found) -> Pipeline<'_> {
         let draw = &self.table.get(found.entry).draw;
         // SAFETY: as the caller promises.
         unsafe { self.binder.bind(&self.shared, commands, draw, found.handle, &self.values) };
-        Ok(Some(self.pipeline(found)))
+        self.pipeline(found)
     }
 
     #[inline(always)]

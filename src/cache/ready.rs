@@ -46,9 +46,7 @@ impl Context {
         guest: &impl Guest,
     ) -> Option<Pipeline<'_>> {
         let found = self.hit(self.position(guest)?)?;
-        let draw = &self.table.get(found.entry).draw;
         // SAFETY: as the caller promises.
-        unsafe { self.binder.bind(&self.shared, commands, draw, found.handle, &self.values) };
-        Some(self.pipeline(found))
+        Some(unsafe { self.bind_found(commands, found) })
     }
 }

@@ -39,6 +39,8 @@ pub struct Progress {
     pub done: usize,
     /// Recipes that could not be built. [`PipelineCache::problems`](super::PipelineCache::problems) says why.
     pub failed: usize,
+    /// Those of the failed that only need something that this device lacks, as in a cache from another GPU.
+    pub unsupported: usize,
     /// Recipes whose pipelines were left out because the driver has crashed on them.
     pub set_aside: usize,
     /// Recipes in the store. The warm-up finishes short of this if it is cancelled or fills the memory budget.
@@ -58,6 +60,7 @@ pub(super) struct Warm {
     total: OnceLock<usize>,
     done: AtomicUsize,
     failed: AtomicUsize,
+    unsupported: AtomicUsize,
     set_aside: AtomicUsize,
     stopped: AtomicBool,
     prefetching: AtomicBool,
@@ -75,7 +78,14 @@ impl Warm {
         let done = count(&self.done);
         // The store's count may include a recipe twice.
         let total = if finished && !self.stopped.load(Ordering::Relaxed) { done } else { stored() };
-        Progress { done, failed: count(&self.failed), set_aside: count(&self.set_aside), total, finished }
+        Progress {
+            done,
+            failed: count(&self.failed),
+            unsupported: count(&self.unsupported),
+            set_aside: count(&self.set_aside),
+            total,
+            finished,
+        }
     }
 
     pub fn stop(&self) {
@@ -179,6 +189,7 @@ impl Shared {
         self.warm.done.fetch_add(1, Ordering::Relaxed);
         if let Err(error) = outcome {
             self.warm.failed.fetch_add(1, Ordering::Relaxed);
+            self.warm.unsupported.fetch_add(error.missing_feature().is_some().into(), Ordering::Relaxed);
             self.report(error);
         }
     }

@@ -138,6 +138,8 @@ pub struct VkilnProgress {
     pub done: u64,
     /// Recipes that could not be built. `vkiln_next_problem` says why.
     pub failed: u64,
+    /// Those of the failed that only need something that this device lacks, as in a cache from another GPU.
+    pub unsupported: u64,
     /// Recipes whose pipelines were left out because the driver has crashed on them.
     pub set_aside: u64,
     /// Recipes in the store. The warm-up finishes short of this if it is cancelled or fills the memory budget.
@@ -149,11 +151,11 @@ pub struct VkilnProgress {
 pub unsafe extern "C" fn vkiln_warm_progress(cache: Option<&VkilnCache>, progress: *mut VkilnProgress) -> VkilnResult {
     guard(|| {
         let now = given("cache", cache)?.cache.warm_progress();
-        let [done, failed, set_aside, total] =
-            [now.done, now.failed, now.set_aside, now.total].map(|count| count as u64);
+        let [done, failed, unsupported, set_aside, total] =
+            [now.done, now.failed, now.unsupported, now.set_aside, now.total].map(|count| count as u64);
         let (size, finished) = (size::<VkilnProgress>(), now.finished.into());
         // SAFETY: the contract.
-        unsafe { fill(progress, VkilnProgress { size, finished, done, failed, set_aside, total }) }
+        unsafe { fill(progress, VkilnProgress { size, finished, done, failed, unsupported, set_aside, total }) }
     })
 }
 

@@ -36,3 +36,12 @@ fn a_driver_with_real_data_compiles_nothing_the_second_time() {
 fn warming_needs_a_cache() {
     assert!(Vkiln::without_gpu("warm --cache absent").error().contains("no cache at absent"));
 }
+
+#[test]
+fn recipes_that_need_what_the_device_lacks_are_unsupported_and_no_failure() {
+    let folder = tempdir().unwrap();
+    Vkiln::on("radv", "play --no-draw --only ui/00").arg(pack("game")).cache(folder.path()).passes();
+    let report = Vkiln::on("radv", "warm --baseline-device").cache(folder.path()).succeeds();
+    assert!(report["recipes"].as_u64() > Some(0) && report["failed"] == 0, "{report:#}");
+    assert_eq!(report["unsupported"], report["recipes"]);
+}

@@ -255,10 +255,12 @@ fn sled_opens_only_what_it_sealed_and_is_otherwise_rebuilt() {
 fn a_shared_record_that_is_false_to_its_key_gets_no_spare_copy_from_gc() {
     let (folder, forged) =
         (tempfile::tempdir().unwrap(), Record { key: Id([9; 16]), ..Record::content(Kind::Code, &[], text(0, 90)) });
-    let store = open(folder.path());
-    store.put(forged.clone(), None);
-    (0..8).for_each(|number| store.put(Record::content(Kind::Part, &[forged.key], vec![number]), None));
-    drop(store);
+    open(folder.path()).put(Record::content(Kind::Part, &[], vec![1]), None);
+    let mut builder = pack::Builder::new();
+    builder.add(&forged, |_, _| Vec::new());
+    (0..8).for_each(|number| builder.add(&Record::content(Kind::Part, &[forged.key], vec![number]), |_, _| Vec::new()));
+    builder.drain(fs::File::create(&pack_paths(folder.path(), Tier::Guest)[0]).unwrap()).unwrap();
+    fs::remove_dir_all(folder.path().join("index")).unwrap();
     assert_eq!(verify(folder.path()).unwrap().damage.len(), 1);
     gc(folder.path()).unwrap();
     assert_sound(folder.path());

@@ -33,8 +33,10 @@ pub struct Summary {
     #[serde(flatten)]
     counts: Counts,
     recipes: usize,
-    /// Recipes that could not be built on this device.
+    /// Recipes that could not be built, but for the unsupported.
     failed: usize,
+    /// Recipes that need something that the device lacks.
+    unsupported: usize,
     /// Recipes that were left out because the driver has crashed on them.
     set_aside: usize,
     /// From opening the cache until every stored pipeline could draw.
@@ -45,21 +47,25 @@ impl Args {
     pub fn run(self, console: &Console) -> Result<Summary> {
         let mut config = console.config(self.cache.as_deref())?;
         config.warm = true;
+        // A game's warm-up stops at its budget, and this one is to reach every recipe.
+        config.memory_budget_mib.get_or_insert(u32::MAX);
         let folder = config.directory.as_ref().context("the settings name no folder; give --cache DIR")?;
         ensure!(folder.is_dir(), "there is no cache at {}", folder.display());
         let gpu = Gpu::open(&self.gpu)?;
         let start = Instant::now();
         let summary = gpu.with_cache(config, |cache| {
-            let (Progress { total: recipes, failed, set_aside, .. }, ready_ms) = with_progress(cache, || {
-                let ready = (cache.wait_warm(), milliseconds(start.elapsed()));
-                cache.wait_idle();
-                ready
-            });
+            let (Progress { total: recipes, failed, unsupported, set_aside, .. }, ready_ms) =
+                with_progress(cache, || {
+                    let ready = (cache.wait_warm(), milliseconds(start.elapsed()));
+                    cache.wait_idle();
+                    ready
+                });
             Ok(Summary {
                 device: gpu.name(),
                 counts: Counts::after_saving(cache),
                 recipes,
-                failed,
+                failed: failed - unsupported,
+                unsupported,
                 set_aside,
                 ready_ms,
             })
@@ -97,9 +103,12 @@ impl Report for Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { device, counts, recipes, failed, set_aside, ready_ms } = self;
+        let Self { device, counts, recipes, failed, unsupported, set_aside, ready_ms } = self;
         writeln!(f, "device      {device}")?;
-        writeln!(f, "recipes     {recipes}, ready in {ready_ms:.1} ms: {failed} failed, {set_aside} set aside")?;
+        writeln!(
+            f,
+            "recipes     {recipes}, ready in {ready_ms:.1} ms: {failed} failed, {unsupported} unsupported, {set_aside} set aside"
+        )?;
         write!(f, "{counts}")
     }
 }
