@@ -76,7 +76,7 @@ fn every_reduction() {
         let reduced = b.reduce(op, lanes, x, cluster);
         keep(b, reduced);
     });
-    assert_eq!((count, refusals), (4 * (3 + 3 * 9 + 4), Vec::new()));
+    assert_eq!((count, refusals), (4 * (3 + 9 + 7 + 4 + 9), Vec::new()));
 }
 
 fn image(b: &mut Builder, compound: Compound, binding: u32) -> Value {
