@@ -1,6 +1,6 @@
 //! When pipelines are replaced, evicted and destroyed.
 
-use vkiln::{Config, Miss};
+use vkiln::{Config, Miss, PipelineCache};
 
 use crate::{disk::fill, rig::*};
 
@@ -66,4 +66,30 @@ fn a_store_beyond_the_budget_warms_what_was_used_last_and_loads_the_rest_on_dema
     assert!(rig.hooks.destroyed.lock().unwrap().len() > 400);
     context.set_program(cache.tinted(3));
     assert_eq!(canvas.draw(&mut context, &(), Miss::Wait), 3);
+}
+
+#[test]
+fn a_linked_an_optimised_a_reloaded_and_a_monolithic_pipeline_draw_the_same() {
+    let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
+    let vertex = FULL_SCREEN
+        .replace("void main() {", "layout(location = 0) out vec2 at; void main() { at = vec2(gl_VertexIndex, 3);");
+    let fragment = "layout(location = 0) in vec2 at; layout(location = 0) out vec4 color;
+        void main() { color = vec4(fract(at * 0.7), inversesqrt(at.y), 1); }";
+    let draw = |cache: &PipelineCache| {
+        let program = cache.pair(&vertex, fragment, Default::default());
+        Canvas::new(&rig).draw(&mut cache.drawing(program), &(), Miss::Wait)
+    };
+    let expected = draw(&rig.open(monolithic(None)));
+    assert!(expected.to_le_bytes().iter().all(|&channel| channel != 0));
+
+    let (cache, gate) = (rig.open(Config::at(folder.path())), rig.hooks.hold(|call| !call.is_library));
+    assert_eq!((draw(&cache), cache.statistics().linked), (expected, 1));
+    drop(gate);
+    cache.wait_idle();
+    assert_eq!((cache.statistics().optimized, draw(&cache)), (1, expected));
+    drop(cache);
+
+    let cache = rig.open(Config::at(folder.path()));
+    assert_eq!(cache.wait_warm().done, 1);
+    assert_eq!((draw(&cache), cache.statistics().linked, cache.statistics().translated), (expected, 0, 0));
 }
