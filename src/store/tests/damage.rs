@@ -126,7 +126,7 @@ fn what_many_share_outlives_any_flipped_byte_in_any_pack_and_after_a_merge() {
     let code = [text(0, 4), text(1, 90)].map(|bytes| Record::content(Kind::Code, &[], bytes));
     let state = Record::content(Kind::Part, &[], vec![1]);
     let old_state = Record::content(Kind::Part, &[], vec![2]);
-    let mut all = [&code[..], &[state.clone()]].concat();
+    let mut all = [&code[..], std::slice::from_ref(&state)].concat();
     for number in 0..8 {
         let program = Record::content(Kind::Part, &code.each_ref().map(|it| it.key), vec![number]);
         let recipe = Record::content(Kind::Recipe, &[program.key, state.key, old_state.key], vec![]);
