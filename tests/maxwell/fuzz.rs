@@ -120,7 +120,8 @@ fn random_and_mutated_programs_give_a_valid_module_or_an_error() {
     let (first, count) = (setting("VKILN_FUZZ_FIRST", 0), setting("VKILN_FUZZ", 3000));
     let (programs, known) =
         ([pack_code("features"), pack_code("nvcc"), pack_code("game")].concat(), words(include_str!("nvdisasm.txt")));
-    let seeds: Vec<_> = (first..first + count).collect();
+    // In these, the guest's answers about a storage image's type and format disagree.
+    let seeds: Vec<_> = (first..first + count).chain([17_348, 106_272, 152_403]).collect();
     let mut modules = 0;
     for batch in seeds.chunks(5000) {
         let folder = tempfile::tempdir().unwrap();

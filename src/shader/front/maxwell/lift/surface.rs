@@ -39,7 +39,14 @@ impl Lifter<'_, '_> {
         } else {
             ImageFormat::Unknown
         };
-        ImageType { numeric: told.numeric, ..raw_type(if any_dimension { told.dimension } else { dimension }, format) }
+        // Where the two answers disagree, the format is the more exact. SPIR-V numbers its formats by their type.
+        let numeric = match format as u32 {
+            0 => told.numeric,
+            number if number < ImageFormat::Rgba32i as u32 => Numeric::Float,
+            number if number < ImageFormat::Rgba32ui as u32 => Numeric::Sint,
+            _ => Numeric::Uint,
+        };
+        ImageType { numeric, ..raw_type(if any_dimension { told.dimension } else { dimension }, format) }
     }
 
     /// A pointer to a storage image.
