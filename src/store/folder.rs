@@ -3,7 +3,7 @@
 //! Whatever must outlive a flipped byte (the format, a pack's order and its owner) is in a file's name.
 
 use std::{
-    fs::{self, File},
+    fs::{self, File, TryLockError},
     hash::{BuildHasher, RandomState},
     io::Write,
     path::{Path, PathBuf},
@@ -163,13 +163,19 @@ impl Folder {
 
     /// Starts a file that no other process sees until it is [`Draft::publish`]ed.
     pub fn draft(&self) -> Result<Draft> {
-        let nonce = nonce();
-        let path = self.loose(Loose::Scratch, nonce);
-        create_parent(&path)?;
-        let file = File::options().read(true).write(true).create_new(true).open(&path).context("create", &path)?;
-        // Where a file system has no locks, `claim` fails too, so nothing is ever taken from under its writer.
-        let _ = file.lock_shared();
-        Ok(Draft { file, nonce, path, published: false })
+        loop {
+            let nonce = nonce();
+            let path = self.loose(Loose::Scratch, nonce);
+            create_parent(&path)?;
+            let file = File::options().read(true).write(true).create_new(true).open(&path).context("create", &path)?;
+            // Until it is locked it looks like a dead process's, and upkeep may claim and delete it. Where a file system
+            // has no locks a claim fails too, so nothing is taken from under its writer there either.
+            let is_claimed = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+            let draft = Draft { file, nonce, path, published: false };
+            if !is_claimed && draft.path.try_exists().context("create", &draft.path)? {
+                return Ok(draft);
+            }
+        }
     }
 
     /// Replaces a small file in one step, without waiting for the disk. Its readers check what they find.

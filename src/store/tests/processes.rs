@@ -83,6 +83,34 @@ fn four_processes_write_and_merge_at_once_and_the_next_sees_the_union() {
 }
 
 #[test]
+fn clearing_leftovers_takes_no_file_that_a_living_writer_has_just_made() {
+    let folder = tempfile::tempdir().unwrap();
+    let shared = tools::open_existing(folder.path()).unwrap();
+    let target = folder.path().join("written");
+    thread::scope(|scope| {
+        let write = || (0..200).try_for_each(|_| shared.folder.replace(&target, b"bytes"));
+        let writers = [(); 4].map(|()| scope.spawn(write));
+        while !writers.iter().all(|writer| writer.is_finished()) {
+            upkeep::delete_leftovers(&shared);
+        }
+        writers.into_iter().for_each(|writer| writer.join().unwrap().unwrap());
+    });
+}
+
+#[test]
+fn gc_keeps_what_a_writer_added_after_gc_had_mapped_its_packs() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(folder.path());
+    put_pipelines(&store, 0..20);
+    store.flush().unwrap();
+    let collector = tools::open_existing(folder.path()).unwrap();
+    put_pipelines(&store, 20..40);
+    drop(store);
+    tools::collect(&collector).unwrap();
+    assert_holds(&open(folder.path()), 0..40);
+}
+
+#[test]
 fn a_merge_pulls_nothing_from_under_a_reader_or_a_writer() {
     let folder = tempfile::tempdir().unwrap();
     put_pipelines(&open(folder.path()), 0..20);

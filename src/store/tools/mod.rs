@@ -76,14 +76,21 @@ pub struct Collected {
 /// # Errors
 /// The folder is missing, of a newer format, or cannot be written.
 pub fn gc(folder: impl AsRef<Path>) -> Result<Collected> {
-    let shared = open_existing(folder.as_ref())?;
+    collect(&open_existing(folder.as_ref())?)
+}
+
+pub(super) fn collect(shared: &Shared) -> Result<Collected> {
     let measure = || (inspect::size_of_tree(shared.folder.path()), shared.catalog().all().count());
     let (bytes_before, packs_before) = measure();
-    upkeep::delete_leftovers(&shared);
-    upkeep::delete_stale(&shared)?;
+    upkeep::delete_leftovers(shared);
+    upkeep::delete_stale(shared)?;
+    let claim_tier = |tier| upkeep::groups(&shared.catalog(), tier).values().map(|it| upkeep::claim(it)).collect();
+    let tiers: [Vec<_>; _] = Tier::ALL.map(claim_tier);
+    // A claim maps what a writer has added since, and reachability must be judged on all that is rewritten.
+    shared.update(|catalog| tiers.iter().flatten().flatten().for_each(|it| catalog.insert(it.pack.clone())));
     let catalog = shared.catalog();
     let dependencies = Dependencies::of(&catalog);
-    for tier in Tier::ALL {
+    for (tier, groups) in Tier::ALL.into_iter().zip(tiers) {
         let derived = catalog.packs(tier).iter().filter(|_| tier != Tier::Guest);
         let referring = derived.flat_map(|pack| pack.records_where(|kind| kind.dependency().is_some()));
         let wanted: FxHashSet<_> = referring.flat_map(|record| record.refs).collect();
@@ -93,15 +100,14 @@ pub fn gc(folder: impl AsRef<Path>) -> Result<Collected> {
             Kind::Translation | Kind::Placement => dependencies.satisfy(record),
             _ => true,
         };
-        for group in upkeep::groups(&catalog, tier).into_values() {
-            let claimed = upkeep::claim(&group);
+        for claimed in groups {
             let mut rest = &claimed[..];
             while !rest.is_empty() {
                 let totals =
                     rest.iter().scan(0, |total, it| Some(*total + it.pack.bytes().len()).inspect(|it| *total = *it));
                 let run;
                 (run, rest) = rest.split_at(totals.take_while(|&total| total <= pack::FULL).count().max(1));
-                merge(&shared, run, &keep, &|| true)?;
+                merge(shared, run, &keep, &|| true)?;
             }
         }
     }
