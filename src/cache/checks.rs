@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::variant::Variant;
-use crate::shader::{Answer, GuestQuestion, Place, Question, Stage};
+use crate::shader::{Answer, GuestQuestion, Place, Stage};
 
 /// The host's view of the guest's state at a draw.
 ///
@@ -30,27 +30,33 @@ impl Guest for () {
     }
 }
 
-/// The answers of one draw. Nearly all are about textures: those are small enough to lie in the context's entry, which
+/// The answers of one draw. Nearly all are about textures: those are small enough to lie in the context's table, which
 /// saves a hit a cache miss, and stand apart, so that a host's `match` folds away where it is inlined.
+#[derive(Default, PartialEq)]
 pub(super) struct Checks {
-    textures: SmallVec<[(Stage, Place, u8); 9]>,
+    textures: SmallVec<[(Stage, Place, u8); 12]>,
     others: Box<[(Stage, GuestQuestion, Answer)]>,
+}
+
+impl FromIterator<(Stage, GuestQuestion, Answer)> for Checks {
+    fn from_iter<I: IntoIterator<Item = (Stage, GuestQuestion, Answer)>>(answers: I) -> Self {
+        let (mut textures, mut others) = (SmallVec::new(), Vec::new());
+        for (stage, question, answer) in answers {
+            match (question, u8::try_from(answer.0)) {
+                (GuestQuestion::Texture(place), Ok(small)) => textures.push((stage, place, small)),
+                _ => others.push((stage, question, answer)),
+            }
+        }
+        Self { textures, others: others.into() }
+    }
 }
 
 impl Checks {
     pub fn of(variants: &[Arc<Variant>]) -> Self {
-        let (mut textures, mut others) = (SmallVec::new(), Vec::new());
-        for variant in variants {
-            let stage = variant.modules[0].stage;
-            for &(question, answer) in &variant.asked {
-                match (question, u8::try_from(answer.0)) {
-                    (Question::Guest(GuestQuestion::Texture(place)), Ok(small)) => textures.push((stage, place, small)),
-                    (Question::Guest(question), _) => others.push((stage, question, answer)),
-                    (Question::State(_), _) => {}
-                }
-            }
-        }
-        Self { textures, others: others.into() }
+        let of_each = variants.iter().flat_map(|variant| {
+            variant.guest_answers().map(|(question, answer)| (variant.modules[0].stage, question, answer))
+        });
+        of_each.collect()
     }
 
     #[cfg(feature = "capi")]

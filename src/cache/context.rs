@@ -10,6 +10,7 @@ use super::{
     Miss, Shared,
     binder::Binder,
     checks::Guest,
+    draw::Draw,
     key::{Field, Key},
     plan::{Plan, Program},
     select::RawValues,
@@ -64,7 +65,7 @@ struct Expanded {
     static_values: Option<Box<Values>>,
 }
 
-/// A ready pipeline, by the position of its entry in the table.
+/// A ready pipeline, by its entry in the table.
 #[derive(Clone, Copy)]
 pub(super) struct Found {
     pub entry: usize,
@@ -80,7 +81,7 @@ pub struct Context {
     pub(super) key: Key,
     /// The fields of the key that matter to the current program.
     pub(super) mask: Key,
-    pub(super) table: Table,
+    pub(super) table: Table<Draw>,
     hits: u64,
     published_hits: Arc<CachePadded<Counter>>,
     pub(super) shared: Arc<Shared>,
@@ -202,7 +203,7 @@ impl Context {
     /// # Errors
     /// The shaders, the layout or the state are at fault, the device lacks something, or the driver failed. The
     /// failure is remembered, so asking again is cheap.
-    #[inline]
+    #[inline(always)]
     pub fn lookup<G: Guest + ?Sized>(&mut self, guest: &G, miss: Miss) -> Result<Option<Pipeline<'_>>, Error> {
         Ok(self.find(guest, miss)?.map(|found| self.pipeline(found)))
     }
@@ -234,7 +235,7 @@ impl Context {
     #[allow(unsafe_code)]
     #[inline(always)]
     pub(super) unsafe fn bind_found(&mut self, commands: vk::CommandBuffer, found: Found) -> Pipeline<'_> {
-        let draw = &self.table.get(found.entry).draw;
+        let draw = self.table.get(found.entry);
         // SAFETY: as the caller promises.
         unsafe { self.binder.bind(&self.shared, commands, draw, found.handle, &self.values) };
         self.pipeline(found)
@@ -255,20 +256,20 @@ impl Context {
         self.table.find(
             self.key.masked(self.mask),
             #[inline(always)]
-            |entry| entry.checks.hold(guest),
+            |checks| checks.hold(guest),
         )
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn hit(&mut self, entry: usize) -> Option<Found> {
-        let handle = self.table.get(entry).draw.slot.take_handle()?;
+        let handle = self.table.get(entry).slot.take_handle()?;
         self.hits += 1;
         self.published_hits.set(self.hits);
         Some(Found { entry, handle, is_fallback: false })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn pipeline(&self, found: Found) -> Pipeline<'_> {
-        Pipeline { handle: found.handle, plan: &self.table.get(found.entry).draw.plan, is_fallback: found.is_fallback }
+        Pipeline { handle: found.handle, plan: &self.table.get(found.entry).plan, is_fallback: found.is_fallback }
     }
 }

@@ -10,7 +10,6 @@ use super::{
     pipelines::Effort,
     recipes::{Answers, recorded},
     shaders::Reach,
-    table::Entry,
 };
 use crate::{
     model::{Error, ensure},
@@ -71,7 +70,7 @@ impl Context {
             return Ok(None);
         };
 
-        let slot = &self.table.get(entry).draw.slot;
+        let slot = &self.table.get(entry).slot;
         let found = |handle| Found { entry, handle, is_fallback: false };
         slot.take_handle();
         shared.obtain(slot, Effort::Instant, priority)?;
@@ -140,8 +139,7 @@ impl Context {
                 shared.prefetch_after(key, draw.plan.clone());
             }
         }
-        let entry = Entry { key, checks, draw };
-        Ok(Some(self.table.insert(entry)))
+        Ok(Some(self.table.insert(key, checks, draw)))
     }
 }
 

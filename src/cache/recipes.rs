@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     model::{Error, Id, ProgramOptions, ProgramRecipe, ShaderRecipe, decode, encode, ensure},
-    shader::{Answer, Code, GuestQuestion, Question},
+    shader::{Answer, Code, GuestQuestion},
     store::{Kind, Record, Store},
 };
 
@@ -109,12 +109,8 @@ impl Shared {
             let entry = self.shaders.get(variant.shader);
             self.shaders.save(store, variant.shader);
             code.push(entry.id);
-            let answers = variant.asked.iter().filter_map(|&(question, answer)| match question {
-                Question::Guest(question) => Some((question, answer)),
-                Question::State(_) => None,
-            });
             let translator = self.shaders.translator_name(variant.shader).to_owned();
-            shaders.push(ShaderRecipe { translator, stage: entry.stage, answers: answers.collect() });
+            shaders.push(ShaderRecipe { translator, stage: entry.stage, answers: variant.guest_answers().collect() });
         }
         let record = program_record(&code, shaders, (*plan.options).clone());
         let key = record.key;

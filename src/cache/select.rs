@@ -112,16 +112,18 @@ impl<T: Group> Known<T> {
     }
 }
 
-/// State is dozens of small numbers, and the usual hashers wait for a multiply after each. This one multiplies once.
-#[inline]
+/// State is dozens of small numbers, and the usual hashers wait for a multiply after each. This one adds them up in
+/// four independent lanes, and multiplies at the end.
+#[inline(always)]
 fn hash(value: &impl Hash) -> u64 {
-    struct Rotating(u64);
+    struct Rotating([u64; 4]);
 
     macro_rules! numbers {
         ($($method:ident $number:ident)*) => {$(
             #[inline]
             fn $method(&mut self, number: $number) {
-                self.0 = self.0.rotate_left(7).wrapping_add(number as u64);
+                let [first, second, third, fourth] = self.0;
+                self.0 = [second, third, fourth, first.rotate_left(11).wrapping_add(number as u64)];
             }
         )*};
     }
@@ -136,11 +138,12 @@ fn hash(value: &impl Hash) -> u64 {
 
         #[inline]
         fn finish(&self) -> u64 {
-            fold([self.0, 0])
+            let [first, second, third, fourth] = self.0;
+            fold([first, second]) ^ fold([third, fourth]).rotate_left(32)
         }
     }
 
-    let mut hasher = Rotating(0);
+    let mut hasher = Rotating([0; 4]);
     value.hash(&mut hasher);
     hasher.finish()
 }

@@ -1,76 +1,131 @@
-//! A context's own table of the draws that it has seen.
+//! A context's own table of the draws that it has seen: by program, then by the guest's answers, then by state.
 //!
-//! It probes linearly, and the first load gives the entry's address. A SwissTable reads its control bytes first, and
-//! its probe is not inlined around a host's `Guest`; together that was a quarter of a hit.
+//! How many answers a program rests on is a branch that no CPU predicts, and its cost is the time until the count is
+//! known. So a program's number leads straight to them, with no hash in between. Growing rehashes one program's states,
+//! never the whole title's, so it does not stall a frame.
 
-use super::{checks::Checks, draw::Draw, key::Key};
+use super::{
+    checks::Checks,
+    key::{Field, Key},
+};
 
-/// A draw that a context has seen. Entries with one key differ in their guest answers.
-#[repr(align(64))]
-pub(super) struct Entry {
-    pub key: Key,
-    pub checks: Checks,
-    pub draw: Draw,
+/// Each draw is a `T`, at an entry that never changes.
+pub(super) struct Table<T> {
+    /// By the index of the program.
+    programs: Vec<Answered>,
+    later: Vec<Answered>,
+    draws: Vec<T>,
 }
 
-const _: () = assert!(size_of::<Entry>() <= 128, "an entry is two cache lines");
-
-/// An entry with the hash of its key.
-type Bucket = (u64, Box<Entry>);
-
-/// Its length is a power of two, and at least half of it is empty. A position is valid until the next insertion.
-pub(super) struct Table {
-    buckets: Box<[Option<Bucket>]>,
-    entries: usize,
+/// The draws of one program that rest on the same answers.
+#[derive(Default)]
+struct Answered {
+    checks: Checks,
+    /// Keys with their entries, probed linearly. Their number is 0 or a power of two, and at least half are empty.
+    buckets: Box<[Bucket]>,
+    filled: u32,
+    /// Where [`Table::later`] has the same program under other answers, which few programs ever meet.
+    next: Option<u32>,
 }
 
-impl Table {
+type Bucket = (Key, u32);
+
+/// No draw has this key, as it names no program.
+const EMPTY: Bucket = (Key::NONE, 0);
+
+impl<T> Table<T> {
     pub fn new() -> Self {
-        Self::with_buckets(1024)
+        Self { programs: Vec::new(), later: Vec::new(), draws: Vec::new() }
     }
 
-    fn with_buckets(count: usize) -> Self {
-        Self { buckets: (0..count).map(|_| None).collect(), entries: 0 }
-    }
-
-    /// The position of the first entry with `key` that `accepts`.
+    /// The entry of the first draw with `key` whose checks `hold`.
     #[inline(always)]
-    pub fn find(&self, key: Key, accepts: impl Fn(&Entry) -> bool) -> Option<usize> {
-        let (hash, mask) = (key.hash64(), self.buckets.len() - 1);
-        let mut position = hash as usize & mask;
+    pub fn find(&self, key: Key, hold: impl Fn(&Checks) -> bool) -> Option<usize> {
+        let mut answered = self.programs.get(key.get(Field::PROGRAM) as usize)?;
         loop {
-            let (known, entry) = self.buckets[position].as_ref()?;
-            if *known == hash && entry.key == key && accepts(entry) {
-                return Some(position);
+            if let Ok(entry) = answered.probe(key)
+                && hold(&answered.checks)
+            {
+                return Some(entry as usize);
             }
-            position = (position + 1) & mask;
+            answered = &self.later[answered.next? as usize];
         }
     }
 
     #[inline(always)]
-    pub fn get(&self, position: usize) -> &Entry {
-        &self.buckets[position].as_ref().expect("a position is used before the table changes").1
+    pub fn get(&self, entry: usize) -> &T {
+        &self.draws[entry]
     }
 
-    /// Returns the entry's position.
-    pub fn insert(&mut self, entry: Entry) -> usize {
+    /// Returns the draw's entry. `key` names a program of the cache.
+    pub fn insert(&mut self, key: Key, checks: Checks, draw: T) -> usize {
+        let (program, entry) = (key.get(Field::PROGRAM) as usize, self.draws.len());
+        self.programs.resize_with(self.programs.len().max(program + 1), Answered::default);
+        let (mut answered, unused) = (&mut self.programs[program], self.later.len());
+        while answered.filled > 0 && answered.checks != checks {
+            let next = *answered.next.get_or_insert(unused as u32) as usize;
+            self.later.resize_with(unused.max(next + 1), Answered::default);
+            answered = &mut self.later[next];
+        }
+        answered.checks = checks;
+        answered.insert((key, entry as u32));
+        self.draws.push(draw);
+        entry
+    }
+}
+
+impl Answered {
+    /// The entry of `key`, or else the empty bucket where it would go.
+    #[inline(always)]
+    fn probe(&self, key: Key) -> Result<u32, usize> {
+        let mask = self.buckets.len().wrapping_sub(1);
+        let mut position = key.hash64() as usize & mask;
+        loop {
+            match self.buckets.get(position) {
+                Some(&(known, entry)) if known == key => return Ok(entry),
+                Some(&(known, _)) if known != EMPTY.0 => position = (position + 1) & mask,
+                _ => return Err(position),
+            }
+        }
+    }
+
+    fn insert(&mut self, bucket: Bucket) {
+        self.filled += 1;
         // A collision costs a mispredicted branch, so a table that is small anyway is kept emptier.
-        let spread = if self.buckets.len() < 1 << 15 { 8 } else { 2 };
-        if self.entries * spread >= self.buckets.len() {
-            let old = std::mem::replace(self, Self::with_buckets(2 * self.buckets.len()));
-            old.buckets.into_iter().flatten().for_each(|bucket| _ = self.place(bucket));
+        let wanted = (self.filled * 2).max((self.filled * 4).min(16)).next_power_of_two() as usize;
+        if wanted > self.buckets.len() {
+            let old = std::mem::replace(&mut self.buckets, vec![EMPTY; wanted].into());
+            old.into_iter().filter(|&bucket| bucket != EMPTY).for_each(|bucket| self.place(bucket));
         }
-        self.place((entry.key.hash64(), Box::new(entry)))
+        self.place(bucket);
     }
 
-    fn place(&mut self, bucket: Bucket) -> usize {
-        let mask = self.buckets.len() - 1;
-        let mut position = bucket.0 as usize & mask;
-        while self.buckets[position].is_some() {
-            position = (position + 1) & mask;
+    fn place(&mut self, bucket: Bucket) {
+        if let Err(position) = self.probe(bucket.0) {
+            self.buckets[position] = bucket;
         }
-        self.buckets[position] = Some(bucket);
-        self.entries += 1;
-        position
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shader::{Answer, GuestQuestion, Stage};
+
+    #[test]
+    fn each_draw_is_found_under_its_own_key_and_answers_alone() {
+        let (mut table, mut known, mut random) = (Table::new(), Vec::new(), fastrand::Rng::with_seed(1));
+        for _ in 0..5000 {
+            let key = Key::default().with(Field::PROGRAM, random.u32(..9) * 7).with(Field::BLEND, random.u32(..70));
+            let answer = Answer(random.u32(..4));
+            let found = table.find(key, |checks| checks.hold(&|_, _| answer));
+            assert_eq!(found, known.iter().position(|&draw| draw == (key, answer)));
+            let entry = found.unwrap_or_else(|| {
+                known.push((key, answer));
+                table.insert(key, Checks::from_iter([(Stage::Vertex, GuestQuestion::Host(0), answer)]), (key, answer))
+            });
+            assert_eq!(*table.get(entry), (key, answer));
+        }
+        assert_eq!(table.find(Key::NONE, |_| true), None);
     }
 }

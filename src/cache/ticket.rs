@@ -88,7 +88,7 @@ impl Context {
     ///
     /// # Errors
     /// As for [`Self::lookup`].
-    #[inline]
+    #[inline(always)]
     pub fn request<G: Guest + ?Sized>(&mut self, guest: &G) -> Result<Requested<'_>, Error> {
         let known = self.position(guest);
         match known.and_then(|entry| self.hit(entry)) {
@@ -121,7 +121,7 @@ impl Context {
     #[cold]
     fn request_missed(&mut self, known: Option<usize>, guest: &dyn Guest) -> Result<Requested<'_>, Error> {
         let entry = self.start(known, guest)?;
-        let draw = &self.table.get(entry).draw;
+        let draw = self.table.get(entry);
         Ok(match draw.slot.take_handle() {
             Some(handle) => Requested::Ready(Pipeline { handle, plan: &draw.plan, is_fallback: false }),
             None => Requested::Pending(Box::new(self.ticket_for(entry))),
@@ -134,7 +134,7 @@ impl Context {
         let shared = &self.shared.clone();
         let (_stall, _call) = (shared.counters.stall_ns.time(), shared.enter()?);
         let entry = known.map_or_else(|| self.learn(guest), Ok)?;
-        let slot = &self.table.get(entry).draw.slot;
+        let slot = &self.table.get(entry).slot;
         slot.take_handle();
         if shared.obtain(slot, Effort::Instant, Priority::Wanted)?.is_some() {
             shared.counters.quick_misses.add(1);
@@ -146,6 +146,6 @@ impl Context {
     }
 
     fn ticket_for(&self, entry: usize) -> Ticket {
-        Ticket { shared: self.shared.clone(), draw: self.table.get(entry).draw.clone(), values: self.values }
+        Ticket { shared: self.shared.clone(), draw: self.table.get(entry).clone(), values: self.values }
     }
 }

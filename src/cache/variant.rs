@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     model::{Error, Id, decode, encode, ensure},
-    shader::{Answer, Interface, Options, Question, Stage, Translation, Translator},
+    shader::{Answer, GuestQuestion, Interface, Options, Question, Stage, Translation, Translator},
     store::{Kind, Record},
 };
 
@@ -110,6 +110,14 @@ impl Variant {
         });
         let modules = modules.collect::<Result<_, Error>>()?;
         Ok((Self { asked, modules, metadata, approximations, shader, is_stored: false }, records))
+    }
+
+    /// What it asked of the guest, as opposed to the draw's state.
+    pub fn guest_answers(&self) -> impl Iterator<Item = (GuestQuestion, Answer)> {
+        self.asked.iter().filter_map(|&(question, answer)| match question {
+            Question::Guest(question) => Some((question, answer)),
+            Question::State(_) => None,
+        })
     }
 
     pub fn record(&self, key: Id) -> Record {

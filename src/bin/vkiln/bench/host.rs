@@ -123,7 +123,7 @@ impl<'a> Host<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn look_up(&mut self, recipe: Recipe) -> Result<()> {
         let pipeline = self.context.lookup(self.title.bound(recipe), Miss::Wait)?;
         black_box(pipeline.context("the cache skipped a draw")?.handle());
