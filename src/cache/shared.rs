@@ -74,8 +74,11 @@ pub(super) struct Shared {
     pub warm: Warm,
 
     pub pool: Pool,
-    /// Notified whenever a slot, a translation, the warm-up or the pool settles.
-    pub signal: Arc<Signal>,
+    /// Notified whenever a slot or a translation settles.
+    pub signal: Signal,
+    /// Notified when the warm-up ends or the pool falls idle. Waking whoever waits for that at each slot took a quarter
+    /// of a warm start.
+    pub rest: Arc<Signal>,
     /// Shared by compiles, and taken whole by one that is suspected of crashing the driver.
     pub in_driver: RwLock<()>,
     /// Why nothing more is built.
@@ -101,7 +104,7 @@ impl Shared {
         let [dump, replace] = [&config.dump_shaders, &config.replace_shaders]
             .map(|folder| folder.as_ref().and_then(|folder| std::path::absolute(folder).ok()));
         let folders = ShaderFolders { dump, replace, problems: problems.clone() };
-        let (signal, budget) = (Arc::<Signal>::default(), config.budget_bytes());
+        let (rest, budget) = (Arc::<Signal>::default(), config.budget_bytes());
         let shaders = Shaders::new(gpu.options.clone(), translators, store.clone(), counters.clone(), folders);
         let owner = shaders.owner_of_compiled(Owner { family: gpu.model, version: gpu.driver });
         Ok(Self {
@@ -124,8 +127,9 @@ impl Shared {
             residency: Residency::new(budget / 8 * 7),
             retirement: Retirement::new(),
             warm: Warm::default(),
-            pool: Pool::new(config.cores(), config.stack_bytes(), signal.clone()),
-            signal,
+            pool: Pool::new(config.cores(), config.stack_bytes(), rest.clone()),
+            signal: Signal::default(),
+            rest,
             in_driver: RwLock::default(),
             ended: OnceLock::new(),
             ending: Signal::default(),
@@ -151,8 +155,7 @@ impl Shared {
     /// Stops all building, and wakes every waiter with `cause`.
     pub fn end(&self, cause: Error) {
         self.ended.get_or_init(|| cause);
-        self.signal.notify();
-        self.ending.notify();
+        [&self.signal, &self.rest, &self.ending].into_iter().for_each(Signal::notify);
     }
 
     /// Reports the error of background work. That the cache is closing is no news.
@@ -185,7 +188,7 @@ impl Shared {
     pub fn help_until(&self, least: Priority, is_done: impl Fn() -> bool) {
         while !is_done() && self.check_running().is_ok() {
             if !self.pool.help(least) {
-                let _ = self.wait(Some(Instant::now() + Duration::from_millis(1)), &is_done);
+                self.rest.wait(Some(Instant::now() + Duration::from_millis(1)), || is_done().then_some(()));
             }
         }
     }

@@ -117,20 +117,23 @@ impl Shared {
             if shared.warm.jobs.fetch_sub(1, Ordering::AcqRel) == 1 {
                 // Not `None`: a loader that `open` has yet to queue would start the list again.
                 *shared.warm.recipes.lock() = Some(Box::new(std::iter::empty()));
-                shared.signal.notify();
-                shared.spawn(Priority::Optimize, |shared| {
-                    shared.load_libraries(shared.slots.iter().map(|slot| slot.clone()).collect());
-                });
+                shared.rest.notify();
+                if shared.may_load_libraries() {
+                    shared.spawn(Priority::Optimize, |shared| {
+                        shared.load_libraries(shared.slots.iter().map(|slot| slot.clone()).collect());
+                    });
+                }
             }
         });
+    }
+
+    fn may_load_libraries(&self) -> bool {
+        !self.warm.stopped.load(Ordering::Relaxed) && self.counters.pipeline_bytes.get() <= self.residency.budget / 2
     }
 
     /// Loads the libraries of the warmed pipelines, so that their shaders in a new state are a link with no disk access.
     /// It goes a batch at a time, between optimisations, and leaves half the budget alone.
     fn load_libraries(self: &Arc<Self>, mut slots: Vec<Arc<PipelineSlot>>) {
-        if self.warm.stopped.load(Ordering::Relaxed) || self.counters.pipeline_bytes.get() > self.residency.budget / 2 {
-            return;
-        }
         for slot in slots.drain(slots.len().saturating_sub(BATCH)..) {
             let Some(family) = slot.family.as_ref().filter(|family| self.can_link(&slot, family)) else { continue };
             for library in self.libraries(&slot, family).iter().flatten() {
@@ -138,7 +141,7 @@ impl Shared {
                 let _ = self.obtain(library, Effort::Load, Priority::Optimize);
             }
         }
-        if !slots.is_empty() {
+        if !slots.is_empty() && self.may_load_libraries() {
             self.spawn(Priority::Optimize, |shared| shared.load_libraries(slots));
         }
     }
@@ -153,11 +156,15 @@ impl Shared {
             .get_or_insert_with(|| Box::new(store.recipes(capacity).fuse()))
             .take(BATCH)
             .collect();
-        let mut created = 0;
+        let mut creations = Vec::new();
         for recipe in &batch {
             let outcome = self.load_recipe(store, recipe).and_then(|draw| {
-                created += usize::from(!draw.slot.is_ready());
-                Ok((self.obtain(&draw.slot, Effort::Load, Priority::Warm)?.is_none()).then_some(draw.slot))
+                if draw.slot.is_ready() {
+                    return Ok(None);
+                }
+                let (start, object) = (Instant::now(), self.obtain(&draw.slot, Effort::Load, Priority::Warm)?);
+                creations.extend(object.is_some().then(|| start.elapsed()));
+                Ok(object.is_none().then_some(draw.slot))
             });
             match outcome {
                 Ok(Some(slot)) => self.spawn_warm(move |shared, _| shared.note_warmed(shared.compile_stored(&slot))),
@@ -165,7 +172,7 @@ impl Shared {
             }
         }
         if batch.len() == BATCH {
-            let turns = self.warm.throttle.lock().after_batch(created, Instant::now());
+            let turns = self.warm.throttle.lock().after_batch(&creations);
             (0..turns).for_each(|_| self.spawn_warm(Self::load_batch));
         }
     }
