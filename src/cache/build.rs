@@ -13,7 +13,6 @@ use super::{
 };
 use crate::{
     model::{Error, Id, Part, Raster, Target},
-    shader::Stage,
     vulkan::{Created, DriverCache, FixedState, PipelineObject, Request, StageCode, StageInfo},
     workers::Priority,
 };
@@ -224,10 +223,9 @@ impl Shared {
         may_compile: bool,
     ) -> Result<Option<Created>, Error> {
         let (states, key) = (&self.states, slot.fixed);
-        let discards = states.get::<Raster>(key).discard;
         let stages = slot.family.iter().flat_map(|family| &family.stages).zip(codes);
         let stages: SmallVec<[_; 5]> = stages
-            .filter(|(stage, _)| !discards || stage.module().stage != Stage::Fragment)
+            .filter(|(stage, _)| states.get::<Raster>(key).reaches(stage.module().stage))
             .map(|(stage, &code)| StageInfo {
                 stage: stage.module().stage,
                 entry_point: &stage.module().entry_point,

@@ -136,7 +136,8 @@ impl Offline {
         let guest = |position, _, question| recorded(&answers, position, question);
         let shaders: Vec<_> = shaders.into_iter().map(|shader| shader.0).collect();
         let variants = self.shaders.variants(&shaders, around, &guest, Reach::Translate)?.unwrap_or_default();
-        let stages = specialize(&variants, &options, alpha_test, |_, _| false);
+        let mut stages = specialize(&variants, &options, alpha_test, |_, _| false);
+        stages.retain(|stage| state.as_ref().is_none_or(|state| state.raster.reaches(stage.module().stage)));
         let first = if state.is_some() { Stage::Vertex } else { Stage::Compute };
         ensure!(stages.first().is_some_and(|it| it.module().stage == first), "it lacks a {first:?} shader");
         let interfaces = interfaces(&variants);

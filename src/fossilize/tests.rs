@@ -264,6 +264,20 @@ fn libraries_come_in_as_the_pipelines_linked_from_them_and_go_out_whole() {
 }
 
 #[test]
+fn a_pipeline_that_discards_everything_goes_out_without_its_fragment_stage() {
+    let folder = tempfile::tempdir().unwrap();
+    let raster = json!({
+        "depthClampEnable": 0, "rasterizerDiscardEnable": 1, "polygonMode": 0, "cullMode": 0, "frontFace": 0,
+        "depthBiasEnable": 0,
+    });
+    let pipeline = graphics(2, json!({ "stages": [stage(1, 10), stage(16, 14)], "rasterizationState": raster }));
+    assert_eq!(import_bytes(&archive(&[pipeline]), folder.path()).added, 1);
+    let (_, pipelines) = exported(folder.path(), None);
+    assert!(pipelines[0].state.as_ref().unwrap().raster.discard);
+    assert_eq!(pipelines[0].stages.iter().map(|it| it.stage).collect::<Vec<_>>(), [Stage::Vertex]);
+}
+
+#[test]
 fn a_bad_pipeline_is_refused_by_name_and_the_rest_come_in() {
     let with = |name: &str, value: Value| {
         let mut stage = stage(32, 15);

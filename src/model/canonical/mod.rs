@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{
     AttachmentBlend, Attachments, Blend, BlendEquation, DepthStencil, Multisample, Raster, Target, VertexInput, format,
 };
-use crate::shader::{Numeric, Primitive};
+use crate::shader::{Numeric, Primitive, Stage};
 
 bitflags! {
     /// The state that is set on the command buffer, beyond that of Vulkan 1.0.
@@ -90,6 +90,11 @@ impl Raster {
         let mut raster = *self;
         raster.multisample.sample_mask |= u32::MAX.checked_shl(attachments.samples.as_raw()).unwrap_or(0);
         raster
+    }
+
+    /// Whether a pipeline that is built with this state may have `stage`.
+    pub(crate) fn reaches(&self, stage: Stage) -> bool {
+        !self.discard || stage != Stage::Fragment
     }
 
     /// The primitive that the topology assembles, unless it is a patch.
