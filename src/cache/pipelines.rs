@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU8, Ordering},
+        atomic::{AtomicBool, AtomicU8, AtomicU32, Ordering},
     },
     time::{Duration, Instant},
 };
@@ -25,6 +25,7 @@ use crate::{
 /// How long running out of memory is remembered.
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 const NOT_QUEUED: u8 = u8::MAX;
+const UNRANKED: u32 = u32::MAX;
 
 pub(super) type Object = Arc<PipelineObject>;
 
@@ -50,6 +51,8 @@ pub(super) struct PipelineSlot {
     /// The most urgent priority at which a job for it is queued.
     queued: AtomicU8,
     pub part: Part,
+    /// Where the warm-up's order first asks for it, until it is built.
+    rank: AtomicU32,
     pub slot: Slot<Object, (Error, Instant)>,
     pub fixed: Key,
     pub family: Option<Arc<Family>>,
@@ -71,6 +74,15 @@ impl PipelineSlot {
     pub fn is_ready(&self) -> bool {
         self.slot.handle() != 0
     }
+
+    /// No two slots are given the same `position`.
+    pub fn rank(&self, position: usize) {
+        self.rank.fetch_min(position.try_into().unwrap_or(UNRANKED), Ordering::Relaxed);
+    }
+
+    pub fn take_rank(&self) -> Option<u32> {
+        Some(self.rank.swap(UNRANKED, Ordering::Relaxed)).filter(|&rank| rank != UNRANKED)
+    }
 }
 
 impl Shared {
@@ -89,6 +101,7 @@ impl Shared {
                 used: AtomicBool::new(false),
                 queued: AtomicU8::new(NOT_QUEUED),
                 part,
+                rank: AtomicU32::new(UNRANKED),
                 slot: Slot::new(),
                 fixed,
                 family: family.cloned(),

@@ -2,9 +2,11 @@
 //!
 //! It is the clock algorithm. A draw sets a flag; the hand clears it, and evicts what has not set it again for a few
 //! submissions. What every frame uses is never evicted, even past the budget, as that would stall every frame.
+//!
+//! What the warm-up made and no draw has used goes first, from the end of its order: it began with the most wanted.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeMap, VecDeque},
     sync::{Arc, atomic::Ordering},
 };
 
@@ -23,8 +25,33 @@ const STEPS_PER_ADMISSION: usize = 16;
 
 pub(super) struct Residency {
     pub budget: u64,
-    /// Each live pipeline, with the last submission at which the hand found it used.
-    clock: Mutex<VecDeque<(Arc<PipelineSlot>, Option<u64>)>>,
+    clock: Mutex<Clock>,
+}
+
+/// Each live pipeline is in one of these.
+#[derive(Default)]
+struct Clock {
+    /// Those of the warm-up that the hand has yet to meet, by their rank.
+    warmed: BTreeMap<u32, Arc<PipelineSlot>>,
+    /// With the last submission at which the hand found each used.
+    dial: VecDeque<(Arc<PipelineSlot>, Option<u64>)>,
+}
+
+impl Clock {
+    fn enter(&mut self, slot: Arc<PipelineSlot>) {
+        match slot.take_rank() {
+            Some(rank) => _ = self.warmed.insert(rank, slot),
+            None => self.dial.push_back((slot, None)),
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.warmed.len() + self.dial.len()
+    }
+
+    fn advance(&mut self) -> Option<(Arc<PipelineSlot>, Option<u64>)> {
+        self.warmed.pop_last().map(|(_, slot)| (slot, None)).or_else(|| self.dial.pop_front())
+    }
 }
 
 impl Residency {
@@ -33,7 +60,7 @@ impl Residency {
     }
 
     pub fn clear(&self) {
-        self.clock.lock().clear();
+        *self.clock.lock() = Clock::default();
     }
 }
 
@@ -52,7 +79,7 @@ impl Shared {
     pub fn admit(self: &Arc<Self>, slot: &Arc<PipelineSlot>, object: &Object) {
         self.count_of(slot).add(1);
         self.counters.pipeline_bytes.add(cost_of(slot));
-        self.residency.clock.lock().push_back((slot.clone(), None));
+        self.residency.clock.lock().enter(slot.clone());
         self.evict(STEPS_PER_ADMISSION);
         if object.is_linked() && self.config.optimize {
             let slot = slot.clone();
@@ -73,10 +100,10 @@ impl Shared {
         let steps = steps.min(self.residency.clock.lock().len());
         for _ in (0..steps).take_while(|_| is_over()) {
             let mut clock = self.residency.clock.lock();
-            let Some((slot, seen)) = clock.pop_front() else { return };
+            let Some((slot, seen)) = clock.advance() else { return };
             let seen = if slot.used.swap(false, Ordering::Relaxed) { Some(now) } else { seen };
             if seen.is_some_and(|seen| now.saturating_sub(seen) < IDLE_AFTER) {
-                clock.push_back((slot, seen));
+                clock.dial.push_back((slot, seen));
                 continue;
             }
             drop(clock);

@@ -49,10 +49,13 @@ pub struct Progress {
     pub finished: bool,
 }
 
+/// Recipes with their positions in the order.
+type Numbered = Box<dyn Iterator<Item = (usize, Record)> + Send>;
+
 #[derive(Default)]
 pub(super) struct Warm {
     /// Made on a worker, as it may read the order of use.
-    recipes: Mutex<Option<Box<dyn Iterator<Item = Record> + Send>>>,
+    recipes: Mutex<Option<Numbered>>,
     throttle: Mutex<Throttle>,
     /// Jobs that are queued or running.
     jobs: AtomicUsize,
@@ -153,15 +156,16 @@ impl Shared {
             .warm
             .recipes
             .lock()
-            .get_or_insert_with(|| Box::new(store.recipes(capacity).fuse()))
+            .get_or_insert_with(|| Box::new(store.recipes(capacity).enumerate().fuse()))
             .take(BATCH)
             .collect();
         let mut creations = Vec::new();
-        for recipe in &batch {
+        for (position, recipe) in &batch {
             let outcome = self.load_recipe(store, recipe).and_then(|draw| {
                 if draw.slot.is_ready() {
                     return Ok(None);
                 }
+                draw.slot.rank(*position);
                 let (start, object) = (Instant::now(), self.obtain(&draw.slot, Effort::Load, Priority::Warm)?);
                 creations.extend(object.is_some().then(|| start.elapsed()));
                 Ok(object.is_none().then_some(draw.slot))

@@ -82,11 +82,11 @@ fn a_pipeline_that_crashes_the_driver_is_set_aside_at_the_third_start() {
     fill(&Rig::new().open(Config::at(folder.path())), 0..20);
     let start = |driver, role| child(driver, role, folder.path(), &[]);
 
-    // Deaths that fall on different pipelines, as kills do, condemn nothing.
-    for bystander in ["3", "9", "15"] {
-        assert!(!start("lavapipe", bystander).status.success());
+    // A death that the next start does not repeat, as with a kill, condemns nothing however often it happens.
+    for _ in 0..3 {
+        assert!(!start("lavapipe", "3").status.success());
+        passes(start("lavapipe", "none"));
     }
-    passes(start("lavapipe", "none"));
 
     for _ in 0..2 {
         assert!(!start("lavapipe", "11").status.success());

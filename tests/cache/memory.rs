@@ -45,6 +45,12 @@ fn a_store_beyond_the_budget_warms_what_was_used_last_and_loads_the_rest_on_dema
     let progress = cache.wait_warm();
     assert!(progress.done < 200 && progress.total == 600, "{progress:?}");
     let mut context = cache.drawing(cache.tinted(0));
+    // New pipelines push out the least wanted of the warmed ones.
+    for color in 1000..1030 {
+        context.set_program(cache.tinted(color));
+        context.lookup(&(), Miss::Wait).unwrap();
+    }
+    assert!(cache.statistics().evicted > 0);
     for color in 580..590 {
         context.set_program(cache.tinted(color));
         assert!(context.ticket(&()).unwrap().is_ready(), "{color}");
