@@ -10,6 +10,7 @@ mod keys;
 mod maxwell;
 mod memory;
 mod misses;
+mod names;
 mod rig;
 mod state;
 #[cfg(feature = "cli")]
