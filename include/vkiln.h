@@ -290,6 +290,10 @@ typedef struct {
     uint32_t spirv_version;
     // The enabled `VKILN_FEATURE_*` bits.
     uint64_t features;
+    // The descriptors whose arrays take a dynamically uniform index: bit `1 << type` for each `VkDescriptorType`.
+    uint32_t dynamic_indexing;
+    // Those whose arrays take any index.
+    uint32_t non_uniform_indexing;
     // The fewest lanes that a subgroup may have.
     uint32_t min_subgroup_size;
     // The most.
@@ -481,7 +485,7 @@ typedef uint32_t VkilnProgram;
 //
 // Start from zeros, which are the default state. Members may be mixed between the draws of one cache.
 typedef struct {
-    // The shaders. A compute program ignores the other members.
+    // The shaders. With a compute program, leave the other members 0.
     VkilnProgram program;
     // What is drawn into.
     uint32_t target;
@@ -856,6 +860,7 @@ VkilnResult vkiln_compute_program(const VkilnCache *cache,
 //
 // A null pointer gives that group's default. `pDynamicState` may list the nine states of Vulkan 1.0, which the host
 // then goes on setting. Give all other state as static: the cache makes it dynamic where the device can.
+// A pointer that Vulkan ignores because of the target or of rasterizer discard is ignored where that group is read too.
 VkilnResult vkiln_intern(const VkilnCache *cache,
                          const VkGraphicsPipelineCreateInfo *info,
                          VkilnStateGroups groups,
@@ -868,7 +873,8 @@ VkilnResult vkiln_context_create(const VkilnCache *cache, VkilnContext **context
 void vkiln_context_destroy(VkilnContext *context);
 
 // Starts recording for `submission`, the host's own rising number for a frame or a batch. Call it for each command
-// buffer, and again after binding a pipeline or setting the cache's state without the context.
+// buffer, and again after binding a pipeline or setting the cache's state without the context. Vulkan also forgets all
+// state after `vkCmdExecuteCommands`, and at the start of each subpass with multiview.
 VkilnResult vkiln_begin(VkilnContext *context, uint64_t submission);
 
 // Sets who answers for the guest at this context's lookups. At first nobody does, which is enough for SPIR-V.
@@ -940,6 +946,9 @@ void vkiln_ticket_destroy(VkilnTicket *ticket);
 
 // Gives the layout of a plan.
 VkilnResult vkiln_plan_info(const VkilnPlan *plan, VkilnPlanInfo *info);
+
+// How many descriptors of a type a pool needs for one set of a plan. That may be more than its bindings have.
+uint32_t vkiln_plan_descriptor_count(const VkilnPlan *plan, uint32_t set, VkDescriptorType descriptor_type);
 
 // Gives one of the bindings that the shaders use, which are in order of set and number.
 VkilnResult vkiln_plan_binding(const VkilnPlan *plan, uint32_t index, VkilnBinding *binding);

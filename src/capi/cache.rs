@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::{
     VkilnFeatures, VkilnTranslator,
-    arguments::{create, destroy, elements, fill, given, optional_text, size, sized},
+    arguments::{create, destroy, fill, given, optional_text, size, sized},
     device::handle,
     folder::report,
     names::*,
@@ -79,8 +79,9 @@ pub unsafe extern "C" fn vkiln_open(
     create("cache", cache, || unsafe {
         let info = sized(info)?;
         let VkilnFeatures { instance, physical_device, features } = given("features", info.features.as_ref())?;
-        let translators = elements("translators", info.translators, info.translator_count as usize)?;
-        let translators = translators.iter().map(|it| sized(it)?.adopt()).collect::<Outcome<Vec<_>>>()?;
+        // Not a slice, which would reach past an array of structs of another size.
+        let translators = (0..info.translator_count as usize).map(|index| info.translators.wrapping_add(index));
+        let translators = translators.map(|it| sized(it)?.adopt()).collect::<Outcome<Vec<_>>>()?;
         let device = &ash::Device::load(instance.fp_v1_0(), handle("device", info.device)?);
         let host = HostDevice { instance, physical_device: *physical_device, device, features };
         let cache = PipelineCache::open(host, info.config()?, translators)?;

@@ -90,6 +90,21 @@ pub unsafe extern "C" fn vkiln_plan_info(plan: *const VkilnPlan, info: *mut Vkil
     })
 }
 
+/// How many descriptors of a type a pool needs for one set of a plan. That may be more than its bindings have.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn vkiln_plan_descriptor_count(
+    plan: *const VkilnPlan,
+    set: u32,
+    descriptor_type: VkDescriptorType,
+) -> u32 {
+    guard_value(0, || {
+        // SAFETY: the contract.
+        let set = unsafe { plan_at(plan) }?.layout_description().sets.get(set as usize);
+        let bindings = set.into_iter().flat_map(|set| &set.bindings);
+        Ok(bindings.filter(|it| it.descriptor_type == descriptor_type).map(|it| it.count).sum())
+    })
+}
+
 /// Where the guest keeps what goes into a binding.
 #[repr(C)]
 #[derive(Clone, Copy)]

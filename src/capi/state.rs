@@ -38,7 +38,7 @@ const _: () = assert!(VKILN_STATE_ALL == StateGroups::all().bits());
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct VkilnDraw {
-    /// The shaders. A compute program ignores the other members.
+    /// The shaders. With a compute program, leave the other members 0.
     pub program: VkilnProgram,
     /// What is drawn into.
     pub target: u32,
@@ -100,6 +100,7 @@ impl Tables {
 ///
 /// A null pointer gives that group's default. `pDynamicState` may list the nine states of Vulkan 1.0, which the host
 /// then goes on setting. Give all other state as static: the cache makes it dynamic where the device can.
+/// A pointer that Vulkan ignores because of the target or of rasterizer discard is ignored where that group is read too.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn vkiln_intern(
     cache: Option<&VkilnCache>,
@@ -196,7 +197,8 @@ pub unsafe extern "C" fn vkiln_context_destroy(context: *mut VkilnContext) {
 }
 
 /// Starts recording for `submission`, the host's own rising number for a frame or a batch. Call it for each command
-/// buffer, and again after binding a pipeline or setting the cache's state without the context.
+/// buffer, and again after binding a pipeline or setting the cache's state without the context. Vulkan also forgets all
+/// state after `vkCmdExecuteCommands`, and at the start of each subpass with multiview.
 #[unsafe(no_mangle)]
 pub extern "C" fn vkiln_begin(context: Option<&mut VkilnContext>, submission: u64) -> VkilnResult {
     guard(|| given("context", context).map(|it| it.context.begin(submission)))
@@ -282,6 +284,10 @@ pub unsafe extern "C" fn vkiln_set_values(
     change(context, |VkilnContext { context, .. }| {
         // SAFETY: the contract.
         let new = unsafe { sized(values) }?;
+        let compares = (VkCompareOp::NEVER..=VkCompareOp::ALWAYS).contains(&new.alpha_compare);
+        if new.alpha_test != 0 && !compares {
+            return Err(Failure::invalid(format!("{} is no VkCompareOp", new.alpha_compare.as_raw())));
+        }
         let test = AlphaTest { compare: new.alpha_compare, reference: new.alpha_reference };
         context.set_values(&Values {
             alpha_test: (new.alpha_test != 0).then_some(test),
@@ -321,6 +327,11 @@ pub unsafe extern "C" fn vkiln_remember_key(
     key: *const c_void,
     size: usize,
 ) -> VkilnResult {
-    // SAFETY: the contract.
-    change(context, |it| Ok(it.context.remember(unsafe { bytes("key", key, size) }?)?))
+    change(context, |VkilnContext { context, .. }| {
+        // From C, the values that are left from an earlier draw are static ones too.
+        let values = *context.values();
+        context.set_static_values(&values);
+        // SAFETY: the contract.
+        Ok(context.remember(unsafe { bytes("key", key, size) }?)?)
+    })
 }

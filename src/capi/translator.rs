@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     model::stage_flag,
-    shader::{self, Answer, Asker, Code, Module, Options, Question, Stage, Translation, Translator},
+    shader::{
+        self, Answer, Asker, Code, DescriptorClass, DescriptorClasses, Module, Options, Question, Stage, Translation,
+        Translator,
+    },
 };
 
 /// What the device lets a module use. Stored SPIR-V serves only equal options.
@@ -25,6 +28,10 @@ pub struct VkilnOptions {
     pub spirv_version: u32,
     /// The enabled `VKILN_FEATURE_*` bits.
     pub features: u64,
+    /// The descriptors whose arrays take a dynamically uniform index: bit `1 << type` for each `VkDescriptorType`.
+    pub dynamic_indexing: u32,
+    /// Those whose arrays take any index.
+    pub non_uniform_indexing: u32,
     /// The fewest lanes that a subgroup may have.
     pub min_subgroup_size: u32,
     /// The most.
@@ -39,12 +46,32 @@ pub struct VkilnOptions {
     pub max_uniform_buffers: u32,
 }
 
+fn type_bits(classes: DescriptorClasses) -> u32 {
+    use DescriptorClass::*;
+    let in_order_of_type = [
+        Sampler,
+        CombinedImageSampler,
+        SampledImage,
+        StorageImage,
+        UniformTexelBuffer,
+        StorageTexelBuffer,
+        UniformBuffer,
+        StorageBuffer,
+        UniformBuffer,
+        StorageBuffer,
+        InputAttachment,
+    ];
+    (0..).zip(in_order_of_type).map(|(bit, class)| u32::from(classes.contains(class)) << bit).sum()
+}
+
 impl From<&Options> for VkilnOptions {
     fn from(options: &Options) -> Self {
         Self {
             size: size::<Self>(),
             spirv_version: 1 << 16 | u32::from(options.spirv_minor) << 8,
             features: options.features.bits(),
+            dynamic_indexing: type_bits(options.dynamic_indexing),
+            non_uniform_indexing: type_bits(options.non_uniform_indexing),
             min_subgroup_size: options.subgroup_sizes.0.into(),
             max_subgroup_size: options.subgroup_sizes.1.into(),
             subgroup_stages: VkShaderStageFlags::from_raw(options.subgroup_stages.into()),

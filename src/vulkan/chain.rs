@@ -19,11 +19,11 @@ pub(crate) unsafe fn extensions_of(next: *const c_void) -> impl Iterator<Item = 
     })
 }
 
-/// A Vulkan array, which may be null.
+/// A Vulkan array, which may be null. The pointer of an empty one may hold anything.
 ///
 /// # Safety
 /// `first` is null or points to `count` values that live for `'a`.
 pub(crate) unsafe fn array<'a, T>(first: *const T, count: u32) -> &'a [T] {
     // SAFETY: as the caller promises.
-    if first.is_null() { &[] } else { unsafe { slice::from_raw_parts(first, count as usize) } }
+    if count == 0 || first.is_null() { &[] } else { unsafe { slice::from_raw_parts(first, count as usize) } }
 }

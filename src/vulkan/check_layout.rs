@@ -69,7 +69,7 @@ impl Gpu {
         let (pushed, late) =
             (set.flags.contains(SetFlags::PUSH_DESCRIPTOR_KHR), set.flags.contains(SetFlags::UPDATE_AFTER_BIND_POOL));
         ensure!(set.flags.as_raw() < 3, "a set layout cannot have the flags {:?}", set.flags);
-        self.require(pushed, "VK_KHR_push_descriptor")?;
+        self.require(pushed && !self.features.has("pushDescriptor"), "VK_KHR_push_descriptor")?;
         self.require(late, "VK_EXT_descriptor_indexing")?;
         if pushed {
             let descriptors: u64 = set.bindings.iter().map(|binding| u64::from(binding.count)).sum();
@@ -104,6 +104,8 @@ impl Gpu {
     fn check_binding(&self, binding: &LayoutBinding) -> Result<(), Error> {
         let &LayoutBinding { binding: number, descriptor_type, flags, stages, .. } = binding;
         up_to("a descriptor type", descriptor_type, T::INPUT_ATTACHMENT)?;
+        // Vulkan ignores the stages of an empty binding.
+        let stages = if binding.count == 0 { vk::ShaderStageFlags::empty() } else { stages };
         check_stages(stages)?;
         let fragment_only = vk::ShaderStageFlags::FRAGMENT.contains(stages);
         ensure!(

@@ -4,10 +4,13 @@ use std::fmt::Debug;
 
 use ash::vk::{self, LineRasterizationModeEXT as LineMode, PrimitiveTopology as Topology};
 
-use super::Gpu;
+use super::{Gpu, gpu::Properties};
 use crate::{
-    model::{Blend, DepthStencil, Error, ProgramOptions, Raster, Target, VertexInput, ensure, stage_flag, within},
-    shader::Stage,
+    model::{
+        Blend, DepthStencil, Error, Multisample, ProgramOptions, Raster, Target, VertexInput, ensure, stage_flag,
+        within,
+    },
+    shader::{Primitive, Stage},
 };
 
 /// Checks that an enum lies between 0 and its `last` core value.
@@ -32,7 +35,8 @@ impl Gpu {
             up_to("a vertex input rate", binding.rate, vk::VertexInputRate::INSTANCE)?;
             self.require(binding.divisor != 1, "vertexAttributeInstanceRateDivisor")?;
             self.require(binding.divisor == 0, "vertexAttributeInstanceRateZeroDivisor")?;
-            let most = self.properties.divisor.max_vertex_attrib_divisor.max(1);
+            let Properties { divisor, divisor_ext, .. } = &self.properties;
+            let most = divisor.max_vertex_attrib_divisor.max(divisor_ext.max_vertex_attrib_divisor).max(1);
             within("maxVertexAttribDivisor", binding.divisor, most)?;
         }
         for attribute in &input.attributes {
@@ -112,10 +116,10 @@ impl Gpu {
         ensure!((0.0..=most).contains(&extra), "the extra overestimation is {extra}, and may be 0 to {most}");
         let shaded = raster.multisample.sample_shading.unwrap_or_default().0;
         ensure!((0.0..=1.0).contains(&shaded), "the fraction of shaded samples cannot be {shaded}");
-        let blurs = raster.multisample.alpha_to_coverage || raster.multisample.alpha_to_one || shaded > 0.0;
+        let Multisample { sample_shading, alpha_to_coverage, alpha_to_one, .. } = raster.multisample;
         ensure!(
-            !(blurs && lines >= LineMode::BRESENHAM && raster.topology < Topology::TRIANGLE_LIST),
-            "{lines:?} lines allow neither sample shading nor alpha to coverage"
+            lines < LineMode::BRESENHAM || !(sample_shading.is_some() || alpha_to_coverage || alpha_to_one),
+            "the line mode {lines:?} allows no sample shading, alpha to coverage or alpha to one, whatever is drawn"
         );
         Ok(())
     }
@@ -208,6 +212,17 @@ impl Gpu {
         ensure!(present.contains(S::VERTEX), "a graphics program needs a vertex stage");
         ensure!(!tessellates || present.contains(both), "the two tessellation stages go together");
         ensure!(tessellates == (raster.topology == Topology::PATCH_LIST), "tessellation and patch lists go together");
+        // The default target needs no interning, so this is its only check.
+        self.require(target.subpass.is_none(), "dynamicRendering")?;
+        let is_thin =
+            matches!(raster.primitive(), Some(Primitive::Points | Primitive::Lines | Primitive::LinesAdjacency));
+        if raster.conservative != vk::ConservativeRasterizationModeEXT::DISABLED
+            && is_thin
+            && !geometry
+            && self.properties.conservative.conservative_point_and_line_rasterization == vk::FALSE
+        {
+            return Err(Error::MissingFeature("conservativePointAndLineRasterization".into()));
+        }
         let multiview = target.attachments.view_mask != 0;
         self.require(geometry, "geometryShader")?;
         self.require(multiview && geometry, "multiviewGeometryShader")?;

@@ -4,7 +4,8 @@ use std::{ffi::CStr, mem::offset_of};
 
 use ash::vk::{self, API_VERSION_1_1 as V1_1, API_VERSION_1_2 as V1_2, API_VERSION_1_3 as V1_3, TaggedStructure};
 
-/// An extension that is not part of any core version.
+const V1_4: u32 = vk::make_api_version(0, 1, 4, 0);
+/// An extension that no core version has, or has only behind a flag.
 const NEVER: u32 = u32::MAX;
 
 /// An extension, or a structure of features, or both.
@@ -45,7 +46,7 @@ macro_rules! core_group {
     };
 }
 
-/// What is worth enabling. The features of Vulkan 1.0 come first.
+/// What is worth enabling. The features of Vulkan 1.0 come first. Two extensions may share a structure.
 pub const GROUPS: &[Group] = &[
     core_group!(robust_buffer_access full_draw_index_uint32 image_cube_array independent_blend geometry_shader
         tessellation_shader sample_rate_shading dual_src_blend logic_op multi_draw_indirect draw_indirect_first_instance
@@ -63,9 +64,11 @@ pub const GROUPS: &[Group] = &[
     group!(None, V1_1, PhysicalDeviceMultiviewFeatures: multiview multiview_geometry_shader
         multiview_tessellation_shader),
     group!(None, V1_1, PhysicalDeviceShaderDrawParametersFeatures: shader_draw_parameters),
+    group!(c"VK_KHR_shader_draw_parameters", V1_1),
     group!(c"VK_KHR_create_renderpass2", V1_2),
     group!(c"VK_KHR_depth_stencil_resolve", V1_2),
     group!(c"VK_KHR_shader_float_controls", V1_2),
+    group!(c"VK_KHR_spirv_1_4", V1_2),
     group!(Some(c"VK_KHR_8bit_storage"), V1_2, PhysicalDevice8BitStorageFeatures: storage_buffer8_bit_access
         uniform_and_storage_buffer8_bit_access storage_push_constant8),
     group!(Some(c"VK_KHR_shader_atomic_int64"), V1_2, PhysicalDeviceShaderAtomicInt64Features:
@@ -88,6 +91,7 @@ pub const GROUPS: &[Group] = &[
         descriptor_binding_partially_bound descriptor_binding_variable_descriptor_count runtime_descriptor_array),
     group!(c"VK_EXT_pipeline_creation_feedback", V1_3),
     group!(c"VK_KHR_format_feature_flags2", V1_3),
+    group!(c"VK_EXT_4444_formats", V1_3),
     group!(Some(c"VK_EXT_pipeline_creation_cache_control"), V1_3, PhysicalDevicePipelineCreationCacheControlFeatures:
         pipeline_creation_cache_control),
     group!(Some(c"VK_EXT_shader_demote_to_helper_invocation"), V1_3,
@@ -100,6 +104,11 @@ pub const GROUPS: &[Group] = &[
     group!(Some(c"VK_KHR_synchronization2"), V1_3, PhysicalDeviceSynchronization2Features: synchronization2),
     group!(Some(c"VK_KHR_maintenance4"), V1_3, PhysicalDeviceMaintenance4Features: maintenance4),
     group!(Some(c"VK_EXT_image_robustness"), V1_3, PhysicalDeviceImageRobustnessFeatures: robust_image_access),
+    group!(Some(c"VK_KHR_maintenance5"), V1_4, PhysicalDeviceMaintenance5FeaturesKHR: maintenance5),
+    group!(Some(c"VK_KHR_vertex_attribute_divisor"), V1_4, PhysicalDeviceVertexAttributeDivisorFeaturesKHR:
+        vertex_attribute_instance_rate_divisor vertex_attribute_instance_rate_zero_divisor),
+    group!(Some(c"VK_KHR_line_rasterization"), V1_4, PhysicalDeviceLineRasterizationFeaturesKHR: rectangular_lines
+        bresenham_lines smooth_lines stippled_rectangular_lines stippled_bresenham_lines stippled_smooth_lines),
     group!(c"VK_KHR_pipeline_library", NEVER),
     group!(c"VK_KHR_push_descriptor", NEVER),
     group!(c"VK_EXT_attachment_feedback_loop_layout", NEVER),
@@ -139,7 +148,6 @@ pub const GROUPS: &[Group] = &[
         bresenham_lines smooth_lines stippled_rectangular_lines stippled_bresenham_lines stippled_smooth_lines),
     group!(Some(c"VK_EXT_transform_feedback"), NEVER, PhysicalDeviceTransformFeedbackFeaturesEXT: transform_feedback
         geometry_streams),
-    group!(Some(c"VK_KHR_maintenance5"), NEVER, PhysicalDeviceMaintenance5FeaturesKHR: maintenance5),
 ];
 
 /// The structures that gather a version's features. A host may enable features through these instead, so each
@@ -159,17 +167,52 @@ pub const VERSION_GROUPS: &[Group] = &[
         descriptor_binding_sampled_image_update_after_bind descriptor_binding_storage_image_update_after_bind
         descriptor_binding_storage_buffer_update_after_bind descriptor_binding_uniform_texel_buffer_update_after_bind
         descriptor_binding_storage_texel_buffer_update_after_bind descriptor_binding_update_unused_while_pending
-        descriptor_binding_partially_bound descriptor_binding_variable_descriptor_count runtime_descriptor_array),
+        descriptor_binding_partially_bound descriptor_binding_variable_descriptor_count runtime_descriptor_array
+        shader_output_viewport_index shader_output_layer),
     group!(None, V1_3, PhysicalDeviceVulkan13Features: pipeline_creation_cache_control
         shader_demote_to_helper_invocation shader_terminate_invocation subgroup_size_control compute_full_subgroups
         dynamic_rendering maintenance4 robust_image_access synchronization2),
+    // `VkPhysicalDeviceVulkan14Features`, which is newer than ash.
+    Group {
+        extension: None,
+        core: V1_4,
+        structure: vk::StructureType::from_raw(55),
+        size: flag_at(21),
+        flags: &[
+            ("rectangular_lines", flag_at(5)),
+            ("bresenham_lines", flag_at(6)),
+            ("smooth_lines", flag_at(7)),
+            ("stippled_rectangular_lines", flag_at(8)),
+            ("stippled_bresenham_lines", flag_at(9)),
+            ("stippled_smooth_lines", flag_at(10)),
+            ("vertex_attribute_instance_rate_divisor", flag_at(11)),
+            ("vertex_attribute_instance_rate_zero_divisor", flag_at(12)),
+            ("maintenance5", flag_at(15)),
+            ("push_descriptor", flag_at(20)),
+        ],
+    },
+];
+
+/// The offset of a flag in a structure that holds nothing else.
+const fn flag_at(position: usize) -> usize {
+    size_of::<vk::BaseInStructure<'_>>() + position * size_of::<vk::Bool32>()
+}
+
+/// Extensions that had no flag, with the flags that they got in the core. Enabling the extension enables the feature,
+/// and a structure that has the flag must then say so.
+pub const IMPLIED_BY_EXTENSION: [(&CStr, &str); 4] = [
+    (c"VK_KHR_shader_draw_parameters", "shader_draw_parameters"),
+    (c"VK_EXT_shader_viewport_index_layer", "shader_output_viewport_index"),
+    (c"VK_EXT_shader_viewport_index_layer", "shader_output_layer"),
+    (c"VK_KHR_push_descriptor", "push_descriptor"),
 ];
 
 /// Features that Vulkan 1.3 has without any flag.
 pub const IMPLIED_BY_1_3: [&str; 2] = ["extended_dynamic_state", "extended_dynamic_state2"];
 
 /// Extensions that may not be enabled without the second of the pair.
-pub const DEPENDENCIES: [(&CStr, &CStr); 5] = [
+pub const DEPENDENCIES: [(&CStr, &CStr); 6] = [
+    (c"VK_KHR_spirv_1_4", c"VK_KHR_shader_float_controls"),
     (c"VK_KHR_depth_stencil_resolve", c"VK_KHR_create_renderpass2"),
     (c"VK_KHR_dynamic_rendering", c"VK_KHR_depth_stencil_resolve"),
     (c"VK_KHR_maintenance5", c"VK_KHR_dynamic_rendering"),

@@ -9,7 +9,7 @@ use ash::vk;
 
 use super::{
     chain::{array, extensions_of},
-    feature_table::{DEPENDENCIES, GROUPS, Group, IMPLIED_BY_1_3, VERSION_GROUPS},
+    feature_table::{DEPENDENCIES, GROUPS, Group, IMPLIED_BY_1_3, IMPLIED_BY_EXTENSION, VERSION_GROUPS},
 };
 use crate::model::{Error, ensure};
 
@@ -61,7 +61,7 @@ impl DeviceFeatures {
     }
 
     /// What a host enabled on a device that it made itself. `api_version` is the lesser of the instance's and the
-    /// device's.
+    /// device's. A feature counts only with its extension, or where the version includes it.
     ///
     /// # Errors
     /// The version is older than Vulkan 1.1.
@@ -84,6 +84,7 @@ impl DeviceFeatures {
                 features.read_chain((&raw const wrapped).cast());
             }
         }
+        features.drop_unusable();
         Ok(features)
     }
 
@@ -137,7 +138,7 @@ impl DeviceFeatures {
     pub fn has(&self, name: &str) -> bool {
         match extension_group(name) {
             Some(group) => self.includes(group),
-            None => self.flags.iter().any(|flag| names_flag(name, flag)),
+            None => self.enabled_flags().any(|flag| names_flag(name, flag)),
         }
     }
 
@@ -150,9 +151,16 @@ impl DeviceFeatures {
             self.extensions.retain(|&extension| Some(extension) != group.extension);
             self.flags.retain(|flag| group.flags.iter().all(|(own, _)| own != flag));
         } else {
-            let known = GROUPS.iter().flat_map(|group| group.flags).any(|(flag, _)| names_flag(name, flag));
+            let known = GROUPS
+                .iter()
+                .chain(VERSION_GROUPS)
+                .flat_map(|group| group.flags)
+                .any(|(flag, _)| names_flag(name, flag));
             ensure!(known, "{name} is not a feature or an extension that vkiln uses");
             self.flags.retain(|flag| !names_flag(name, flag));
+            for (extension, _) in IMPLIED_BY_EXTENSION.iter().filter(|(_, flag)| names_flag(name, flag)) {
+                self.extensions.remove(extension);
+            }
         }
         self.drop_unusable();
         Ok(())
@@ -184,12 +192,18 @@ impl DeviceFeatures {
                 self.extensions.remove(extension);
             }
         }
-        for group in GROUPS {
-            if !self.includes(group) {
-                let implied = |flag| self.api_version >= vk::API_VERSION_1_3 && IMPLIED_BY_1_3.contains(&flag);
-                self.flags.retain(|&flag| implied(flag) || group.flags.iter().all(|&(own, _)| own != flag));
-            }
+        let (included, absent): (Vec<&Group>, Vec<_>) = GROUPS.iter().partition(|group| self.includes(group));
+        let lists = |groups: &[&Group], flag| groups.iter().flat_map(|group| group.flags).any(|&(own, _)| own == flag);
+        let implied = |flag| self.api_version >= vk::API_VERSION_1_3 && IMPLIED_BY_1_3.contains(&flag);
+        self.flags.retain(|&flag| implied(flag) || lists(&included, flag) || !lists(&absent, flag));
+        if !self.flags.contains("multiview") {
+            self.flags.retain(|flag| !flag.starts_with("multiview_"));
         }
+    }
+
+    fn enabled_flags(&self) -> impl Iterator<Item = &'static str> {
+        let implied = IMPLIED_BY_EXTENSION.iter().filter(|(extension, _)| self.extensions.contains(extension));
+        self.flags.iter().chain(implied.map(|(_, flag)| flag)).copied()
     }
 
     /// Puts a zeroed structure before `tail` for each included group whose flags have no place there. Returns the new
@@ -199,10 +213,13 @@ impl DeviceFeatures {
     /// `tail` is null or a valid `pNext` chain.
     unsafe fn complete_chain(&self, tail: *const c_void) -> (*const c_void, Vec<Vec<u64>>) {
         // SAFETY: as the caller promises.
-        let placed: BTreeSet<_> = unsafe { flags_in(tail) }.map(|(flag, _)| flag).collect();
-        let is_missing = |group: &&Group| group.flags.iter().any(|(flag, _)| !placed.contains(flag));
+        let mut placed: BTreeSet<_> = unsafe { flags_in(tail) }.map(|(flag, _)| flag).collect();
         let (mut head, mut links) = (tail, Vec::new());
-        for group in GROUPS.iter().rev().filter(is_missing).filter(|group| self.includes(group)) {
+        for group in GROUPS.iter().rev().filter(|group| self.includes(group)) {
+            if group.flags.iter().all(|(flag, _)| placed.contains(flag)) {
+                continue;
+            }
+            placed.extend(group.flags.iter().map(|&(flag, _)| flag));
             let mut link = vec![0u64; group.size.div_ceil(8)];
             let header = link.as_mut_ptr().cast::<vk::BaseInStructure<'_>>();
             // SAFETY: the link is zeroed, aligned and at least as large as the header.
@@ -223,18 +240,9 @@ impl DeviceFeatures {
     /// # Safety
     /// `head` is a valid `pNext` chain whose structures of features can be written.
     unsafe fn write_chain(&self, head: *const c_void) {
-        // SAFETY: as the caller promises; a link is cast only to the type that it declares.
-        unsafe {
-            flags_in(head).filter(|(flag, _)| self.flags.contains(flag)).for_each(|(_, at)| *at = vk::TRUE);
-            // VUID-VkDeviceCreateInfo-ppEnabledExtensionNames-02835
-            if self.extensions.contains(ash::ext::shader_viewport_index_layer::NAME)
-                && let Some((_, link)) = extensions_of(head)
-                    .find(|&(structure, _)| structure == vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES)
-            {
-                let link = link.cast::<vk::PhysicalDeviceVulkan12Features<'_>>().cast_mut();
-                ((*link).shader_output_viewport_index, (*link).shader_output_layer) = (vk::TRUE, vk::TRUE);
-            }
-        }
+        let enabled: BTreeSet<_> = self.enabled_flags().collect();
+        // SAFETY: as the caller promises.
+        unsafe { flags_in(head).filter(|(flag, _)| enabled.contains(flag)).for_each(|(_, at)| *at = vk::TRUE) };
     }
 }
 

@@ -34,7 +34,8 @@ pub(super) struct Properties {
     pub floats: vk::PhysicalDeviceFloatControlsProperties<'static>,
     pub indexing: vk::PhysicalDeviceDescriptorIndexingProperties<'static>,
     pub push: vk::PhysicalDevicePushDescriptorPropertiesKHR<'static>,
-    pub divisor: vk::PhysicalDeviceVertexAttributeDivisorPropertiesEXT<'static>,
+    pub divisor: vk::PhysicalDeviceVertexAttributeDivisorPropertiesKHR<'static>,
+    pub divisor_ext: vk::PhysicalDeviceVertexAttributeDivisorPropertiesEXT<'static>,
     pub conservative: vk::PhysicalDeviceConservativeRasterizationPropertiesEXT<'static>,
     pub feedback: vk::PhysicalDeviceTransformFeedbackPropertiesEXT<'static>,
     pub library: vk::PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT<'static>,
@@ -120,7 +121,14 @@ impl Gpu {
 
     /// What the device can do with an attachment or vertex format. Any other format can do nothing.
     pub(super) fn format(&self, format: vk::Format) -> vk::FormatProperties {
-        if !format::is_uncompressed(format) {
+        let is_enabled = match format {
+            vk::Format::A4R4G4B4_UNORM_PACK16 | vk::Format::A4B4G4R4_UNORM_PACK16 => {
+                self.features.has("VK_EXT_4444_formats")
+            }
+            vk::Format::A1B5G5R5_UNORM_PACK16_KHR | vk::Format::A8_UNORM_KHR => self.features.has("maintenance5"),
+            _ => format::is_uncompressed(format),
+        };
+        if !is_enabled {
             return vk::FormatProperties::default();
         }
         // SAFETY: the handles belong together, and the format is a known one.
@@ -152,8 +160,9 @@ unsafe fn query(host: HostDevice<'_>) -> (vk::PhysicalDeviceProperties, Properti
         subgroup_sizes "VK_EXT_subgroup_size_control"
         floats "VK_KHR_shader_float_controls"
         indexing "VK_EXT_descriptor_indexing"
-        push "VK_KHR_push_descriptor"
-        divisor "VK_EXT_vertex_attribute_divisor"
+        push "pushDescriptor"
+        divisor "VK_KHR_vertex_attribute_divisor"
+        divisor_ext "VK_EXT_vertex_attribute_divisor"
         conservative "VK_EXT_conservative_rasterization"
         feedback "VK_EXT_transform_feedback"
         library "VK_EXT_graphics_pipeline_library"
@@ -299,7 +308,12 @@ fn translator_options(features: &DeviceFeatures, limits: &vk::PhysicalDeviceLimi
     };
     let size = |varying: u32| if varying == 0 { subgroup.subgroup_size } else { varying } as u8;
     Options {
-        spirv_minor: [3, 5, 6][vk::api_version_minor(features.api_version()).clamp(1, 3) as usize - 1],
+        spirv_minor: match vk::api_version_minor(features.api_version()) {
+            3.. => 6,
+            2 => 5,
+            _ if features.has("VK_KHR_spirv_1_4") => 4,
+            _ => 3,
+        },
         features: enabled.chain(reported).collect(),
         dynamic_indexing: indexing("Dynamic"),
         non_uniform_indexing: indexing("NonUniform"),

@@ -219,8 +219,12 @@ impl Made {
 
     fn texel_buffer(&mut self, gpu: &Gpu, usage: vk::BufferUsageFlags, shape: ImageShape) -> Result<Descriptor, Error> {
         let format = format_of(shape);
-        if gpu.format(format).buffer_features.is_empty() {
-            return Err(Error::MissingFeature(format!("texel buffers of {format:?}")));
+        let needed = match usage {
+            vk::BufferUsageFlags::STORAGE_TEXEL_BUFFER => vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER,
+            _ => vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER,
+        };
+        if !gpu.format(format).buffer_features.contains(needed) {
+            return Err(Error::MissingFeature(format!("{format:?} as {needed:?}")));
         }
         let buffer = self.buffer(gpu, usage)?.buffer;
         let info = vk::BufferViewCreateInfo::default().buffer(buffer).format(format).range(vk::WHOLE_SIZE);

@@ -32,6 +32,7 @@ macro_rules! read_pass {
         let attachments = array($info.p_attachments, $info.attachment_count).iter();
         let subpasses = array($info.p_subpasses, $info.subpass_count).iter();
         let dependencies = array($info.p_dependencies, $info.dependency_count).iter();
+        ensure!($info.flags.is_empty(), "a render pass with the flags {:?} is not supported", $info.flags);
         for subpass in subpasses.clone() {
             ensure!(subpass.flags.is_empty(), "a subpass with {:?} is not supported", subpass.flags);
         }

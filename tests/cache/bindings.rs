@@ -47,7 +47,6 @@ const INDEXING: &str =
     "layout(set = 1, binding = 0) uniform sampler2D table[ANSWER]; layout(location = 0) out vec4 color;
     void main() { color = texture(table[gl_PrimitiveID + table.length() - 1], vec2(0)) * 0.4 + 0.2; } // GUEST";
 
-/// Also report 14.
 #[test]
 fn arrays_of_any_length_work_and_an_unbound_element_reads_its_placeholder() {
     let rig = Rig::new();
@@ -69,20 +68,43 @@ fn arrays_of_any_length_work_and_an_unbound_element_reads_its_placeholder() {
 
 #[test]
 fn every_kind_of_descriptor_has_a_placeholder_that_reads_zero() {
-    let kinds = [
-        ("uniform sampler1DArray @", "texture(@, vec2(0)).r"),
-        ("uniform usampler3D @", "texture(@, vec3(0)).r"),
-        ("uniform isamplerCube @", "texture(@, vec3(1)).r"),
-        ("uniform samplerCubeArrayShadow @", "texture(@, vec4(1), 0.5)"),
+    let mut kinds = [
+        ("uniform sampler1DShadow @", "texture(@, vec3(0.5))"),
+        ("uniform sampler1DArrayShadow @", "texture(@, vec3(0.5))"),
         ("uniform sampler2DShadow @", "texture(@, vec3(0.5))"),
-        ("uniform sampler2DMS @", "texelFetch(@, ivec2(0), 1).r"),
+        ("uniform sampler2DArrayShadow @", "texture(@, vec4(0.5))"),
+        ("uniform samplerCubeShadow @", "texture(@, vec4(0.5))"),
+        ("uniform samplerCubeArrayShadow @", "texture(@, vec4(1), 0.5)"),
         ("uniform texture2D @; layout(binding = 99) uniform sampler apart", "texture(sampler2D(@, apart), vec2(0)).r"),
-        ("uniform usamplerBuffer @", "texelFetch(@, 9).r"),
         ("layout(r32ui) readonly uniform uimage2D @", "imageLoad(@, ivec2(0)).r"),
+        ("layout(r11f_g11f_b10f) readonly uniform image2D @", "imageLoad(@, ivec2(0)).r"),
         ("layout(rgba16f) readonly uniform imageBuffer @", "imageLoad(@, 3).r"),
         ("uniform Bank { vec4 words[4096]; } @", "@.words[4095].w"),
         ("readonly buffer Memory { uint words[]; } @", "@.words[17]"),
+    ]
+    .map(|(declaration, read)| (declaration.to_owned(), read.to_owned()))
+    .to_vec();
+    // Each type of view, sampled and as storage, with the three types of texel in turn.
+    let views = [
+        ("1D", "texture(@, 0.0)", "0"),
+        ("1DArray", "texture(@, vec2(0))", "ivec2(0)"),
+        ("2D", "texture(@, vec2(0))", "ivec2(0)"),
+        ("2DArray", "texture(@, vec3(0))", "ivec3(0)"),
+        ("3D", "texture(@, vec3(0))", "ivec3(0)"),
+        ("Cube", "texture(@, vec3(1))", "ivec3(0)"),
+        ("CubeArray", "texture(@, vec4(1))", "ivec3(0)"),
+        ("Buffer", "texelFetch(@, 9)", "9"),
+        ("2DMS", "texelFetch(@, ivec2(0), 1)", "ivec2(0), 1"),
+        ("2DMSArray", "texelFetch(@, ivec3(0), 1)", "ivec3(0), 1"),
     ];
+    let texels = [("", "rgba8"), ("u", "rgba16ui"), ("i", "rgba32i")].into_iter().cycle();
+    for ((view, sample, texel), (prefix, format)) in views.into_iter().zip(texels) {
+        kinds.push((format!("uniform {prefix}sampler{view} @"), format!("{sample}.a")));
+        kinds.push((
+            format!("layout({format}) readonly uniform {prefix}image{view} @"),
+            format!("imageLoad(@, {texel}).a"),
+        ));
+    }
     let (mut declarations, mut sum) = (String::new(), String::from("0.2"));
     for (binding, (declaration, read)) in kinds.iter().enumerate() {
         declarations += &format!("layout(binding = {binding}) {declaration};").replace('@', &format!("b{binding}"));
@@ -137,7 +159,6 @@ fn a_hosts_layout_builds_cold_and_warm() {
     assert_eq!((cache.wait_warm().failed, cache.statistics().pipelines), (0, 1));
 }
 
-/// Also report 14.
 #[test]
 fn a_layout_that_disagrees_or_breaks_a_rule_is_refused_by_name() {
     let rig = Rig::new();

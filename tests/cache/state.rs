@@ -134,6 +134,96 @@ fn depth_clip_and_range_decide_what_is_drawn() {
     });
 }
 
+/// One command buffer goes through all of these, so each starts from the state that the one before has left.
+#[test]
+fn every_stage_and_primitive_draws_in_turn() {
+    use vk::PrimitiveTopology as Topology;
+    const CORNER: &str = "vec4 corner(int at) { return vec4(at % 2 * 4 - 1, at / 2 * 4 - 1, 0.5, 1); }";
+    let centred = "void main() { gl_Position = vec4(gl_VertexIndex * 4 - 2, 0, 0.5, 1); }";
+    let geometry = format!(
+        "layout(lines_adjacency) in; layout(triangle_strip, max_vertices = 3) out; {CORNER}
+        void main() {{ for (int at = 0; at < 3; ++at) {{ gl_Position = corner(at); EmitVertex(); }} }}"
+    );
+    let control = "layout(vertices = 1) out; void main() {
+        for (int at = 0; at < 3; ++at) gl_TessLevelOuter[at] = gl_PatchVerticesIn == 2 ? 1 : 0; gl_TessLevelInner[0] = 1; }";
+    let evaluation = "layout(triangles) in; void main() { gl_Position = vec4(gl_TessCoord.xy * 4 - 1, 0.5, 1); }";
+    let tessellated = [(Stage::TessControl, control), (Stage::TessEval, evaluation)];
+    let fragment = "layout(constant_id = 0) const uint TINT = 0; layout(location = 0) out vec4 color;
+        void main() { color = unpackUnorm4x8(TINT); }";
+    let raster = |topology, patch_size| Raster { topology, patch_size, ..Default::default() };
+    let draws = [
+        (FULL_SCREEN, &tessellated[..], raster(Topology::PATCH_LIST, 2)),
+        (centred, &[], Raster { primitive_restart: true, ..raster(Topology::LINE_STRIP, 0) }),
+        (FULL_SCREEN, &tessellated, raster(Topology::PATCH_LIST, 4)),
+        (FULL_SCREEN, &[(Stage::Geometry, &*geometry)], raster(Topology::LINE_LIST_WITH_ADJACENCY, 0)),
+        (FULL_SCREEN, &[], Raster { polygon_mode: vk::PolygonMode::POINT, ..raster(Topology::TRIANGLE_FAN, 0) }),
+        (FULL_SCREEN, &tessellated, raster(Topology::PATCH_LIST, 2)),
+        (FULL_SCREEN, &[], raster(Topology::TRIANGLE_LIST, 0)),
+    ];
+    in_every_mode(|rig, cache, canvas| {
+        let mut context = cache.drawing(cache.tinted(1));
+        context.set_blend(&blending(Factor::ONE, Factor::ONE));
+        let pixel = canvas.render(|commands| unsafe {
+            for (bit, (vertex, middle, raster)) in draws.iter().enumerate() {
+                let stages = [&[(Stage::Vertex, *vertex), (Stage::Fragment, fragment)], *middle].concat();
+                let codes = stages.into_iter().map(|(stage, source)| glsl(stage, source));
+                context.set_program(cache.program_of(codes, tint(1 << bit)).unwrap());
+                context.set_raster(raster);
+                context.bind(commands, &(), Miss::Wait).unwrap();
+                rig.device.cmd_draw(commands, if raster.patch_size == 2 { 2 } else { 4 }, 1, 0, 0);
+            }
+        });
+        assert_eq!(pixel, 0b110_1011);
+    });
+}
+
+#[test]
+fn targets_may_have_holes_or_nothing_at_all() {
+    in_every_mode(|rig, cache, canvas| {
+        let second = cache.covering("layout(location = 1) out vec4 color; void main() { color = vec4(0.2); }");
+        let alone = cache.program_of([glsl(Stage::Vertex, FULL_SCREEN)], Default::default()).unwrap();
+        let mut context = cache.context();
+        let mut blend = blending(Factor::ONE, Factor::ONE);
+        blend.attachments.insert(0, AttachmentBlend::default());
+        context.set_blend(&blend);
+        context.set_depth_stencil(&DepthStencil { depth_test: true, stencil_test: true, ..Default::default() });
+        let hole = vk::RenderingAttachmentInfo::default();
+        let used = hole.image_view(canvas.color_view).image_layout(vk::ImageLayout::GENERAL);
+        let (none, area) = (vk::Format::UNDEFINED, vk::Extent2D { width: 1, height: 1 }.into());
+        let pixel = canvas.pixel_after(|commands| unsafe {
+            for (program, formats, views) in [
+                (alone, &[][..], &[][..]),
+                (second, &[none, COLOR], &[hole, used.load_op(vk::AttachmentLoadOp::CLEAR)]),
+                (alone, &[none], &[hole]),
+            ] {
+                let info = vk::RenderingInfo::default().render_area(area).layer_count(1).color_attachments(views);
+                rig.device.cmd_begin_rendering(commands, &info);
+                context.set_program(program);
+                context.set_target(&Target::attachments(formats, none));
+                canvas.triangle(&mut context, &(), Miss::Wait);
+                rig.device.cmd_end_rendering(commands);
+            }
+        });
+        assert_eq!(pixel, 0x3333_3333);
+    });
+}
+
+#[test]
+fn a_line_mode_excludes_what_blurs_coverage_whatever_the_topology() {
+    let rig = Rig::new();
+    let cache = rig.open(Config::default());
+    let plain = Multisample::default();
+    for multisample in [
+        Multisample { sample_shading: Some(Exact(0.0)), ..plain },
+        Multisample { alpha_to_coverage: true, ..plain },
+        Multisample { alpha_to_one: true, ..plain },
+    ] {
+        let raster = |line_mode| cache.intern(&Raster { line_mode, multisample, ..Default::default() });
+        raster(vk::LineRasterizationModeEXT::RECTANGULAR).unwrap();
+        assert!(raster(vk::LineRasterizationModeEXT::BRESENHAM).unwrap_err().to_string().contains("BRESENHAM"));
+    }
+}
+
 /// A subpass draws into two of four samples and resolves them; the next reads that as an input attachment.
 fn two_subpasses(rig: &Rig, cache: &PipelineCache, canvas: &Canvas<'_>) {
     let layout = vk::ImageLayout::GENERAL;
@@ -227,6 +317,10 @@ fn line_modes_conservative_rasterization_feedback_and_subgroup_sizes_compile() {
         context.set_raster(&raster);
         context.lookup(&(), Miss::Wait).unwrap();
     }
+    context.set_raster(&Raster { conservative: vk::ConservativeRasterizationModeEXT::OVERESTIMATE, ..lines });
+    let refused = context.lookup(&(), Miss::Wait).unwrap_err();
+    assert_eq!(refused.missing_feature(), Some("conservativePointAndLineRasterization"));
+    context.set_raster(&Raster::default());
     let transform_feedback = vec![(128, Capture { buffer: 1, stride: 16, offset: 4 })];
     let capturing =
         format!("layout(location = 0, xfb_buffer = 1, xfb_offset = 4, xfb_stride = 16) out float kept; {FULL_SCREEN}");

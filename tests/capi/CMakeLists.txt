@@ -17,7 +17,7 @@ endforeach()
 
 find_package(Vulkan REQUIRED)
 find_package(vkiln 0.1 REQUIRED)
-add_executable(tests rig.cpp state.cpp shaders.cpp cache.cpp layout.frag.h layout.comp.h)
+add_executable(tests rig.cpp state.cpp shaders.cpp cache.cpp device.cpp layout.frag.h layout.comp.h)
 set_target_properties(tests PROPERTIES UNITY_BUILD ON)
 target_compile_features(tests PRIVATE cxx_std_20)
 target_include_directories(tests PRIVATE ../../examples/cpp "${PROJECT_BINARY_DIR}")

@@ -1,4 +1,4 @@
-// Misses, settings, folders and devices.
+// Misses, settings and folders.
 
 #include <filesystem>
 #include <fstream>
@@ -84,33 +84,4 @@ TEST(settings_and_folders_take_any_letters) {
     FAILS(vkiln_next_problem(rig.cache), VKILN_ERROR_STORAGE, "below a file");
     OK(rig.reopen({.directory = "a copy ü"}));
     EXPECT(warms(1, 1));
-}
-
-TEST(a_device_gets_our_features_beside_its_own) {
-    VkPhysicalDeviceFeatures core{.pipelineStatisticsQuery = VK_TRUE};
-    VkPhysicalDeviceVulkan13Features newest{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
-    VkPhysicalDeviceVulkan12Features newer{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .pNext = &newest, .hostQueryReset = VK_TRUE};
-    VkPhysicalDeviceVulkan11Features oldest{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES, &newer};
-    Rig rig(nullptr, [&](VkDeviceCreateInfo& info) { info.pNext = &oldest, info.pEnabledFeatures = &core; });
-    EXPECT(newest.dynamicRendering && newer.shaderInt8 && !newer.timelineSemaphore);
-
-    // The validation layer objects to each of these unless its feature is on.
-    VkQueryPool pool;
-    const VkQueryPoolCreateInfo queries{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_PIPELINE_STATISTICS, 1, 1};
-    check(vkCreateQueryPool(rig.renderer.device, &queries, nullptr, &pool));
-    vkResetQueryPool(rig.renderer.device, pool, 0, 1);
-    vkDestroyQueryPool(rig.renderer.device, pool, nullptr);
-    rig.state.raster.depthClampEnable = VK_TRUE;
-    const VkilnDraw draw = rig.draw(rig.program({5}));
-    EXPECT(rig.pixel(&draw) == 5);
-
-    VkilnOptions options{sizeof options};
-    OK(vkiln_translator_options(rig.cache, &options));
-    EXPECT(options.features & VKILN_FEATURE_INT8);
-    EXPECT(vkiln_features_has(rig.features, vkiln_features_extension(rig.features, 0)) && !vkiln_features_extension(rig.features, 1000));
-    INVALID(vkiln_features_disable(rig.features, "warpDrive"), "warpDrive");
-    OK(vkiln_features_disable(rig.features, "depthClamp"));
-    OK(rig.reopen({}));
-    VkilnDraw refused{};
-    FAILS(vkiln_intern(rig.cache, &rig.state.info, VKILN_STATE_ALL, &refused), VKILN_ERROR_MISSING_FEATURE, "depthClamp");
 }

@@ -83,10 +83,17 @@ in_cpp! {
     what_is_not_modelled_is_refused_by_name
     wrong_sizes_numbers_and_nulls_are_errors
     a_key_keeps_its_static_values
+    a_key_keeps_the_static_values_that_it_inherits
+    a_pipeline_that_discards_needs_no_viewport
     a_hosts_modules_and_layout_draw_and_dispatch
     a_translator_asks_fails_and_leaves_metadata
     a_miss_skips_times_out_falls_back_or_takes_a_ticket
     maxwell_code_says_what_to_bind
     settings_and_folders_take_any_letters
     a_device_gets_our_features_beside_its_own
+    older_versions_link_and_set_state_through_extensions
+    a_plain_device_refuses_what_it_lacks
+    a_feature_without_its_extension_is_not_used
+    an_extension_stands_for_its_feature
+    vulkan_1_4_has_its_features_in_one_structure
 }

@@ -31,7 +31,7 @@ int main(int, char** argv) {
 
 static void translate(void* go, const VkilnGuestCode* guest, VkilnTranslation* translation) {
     Script script;
-    EXPECT(guest->size == sizeof *guest && guest->code_size == sizeof script && guest->options->spirv_version == 0x10600);
+    EXPECT(guest->size == sizeof *guest && guest->code_size == sizeof script && guest->options->spirv_version >= 0x10300);
     std::memcpy(&script, guest->code, sizeof script);
     if (script.act == Script::fails) return vkiln_fail(translation, "opcode 7 is unknown");
     if (script.act == Script::waits) static_cast<std::atomic<bool>*>(go)->wait(false);
@@ -52,14 +52,19 @@ static void translate(void* go, const VkilnGuestCode* guest, VkilnTranslation* t
     vkiln_emit_approximation(translation, "no dithering");
 }
 
-Rig::Rig(const char* settings, const std::function<void(VkDeviceCreateInfo&)>& extend)
-    : renderer(VK_API_VERSION_1_3,
+Rig::Rig(const char* settings, const Device& wanted)
+    : renderer(wanted.version,
                [&](Renderer& it, VkDeviceCreateInfo info) {
-                   const VkilnGpu gpu{sizeof gpu, VK_API_VERSION_1_3, vkGetInstanceProcAddr, it.instance, it.gpu};
+                   const VkilnGpu gpu{sizeof gpu, wanted.version, vkGetInstanceProcAddr, it.instance, it.gpu};
                    VkDevice device;
-                   extend(info);
-                   OK(vkiln_features_recommended(&gpu, &features));
-                   OK(vkiln_create_device(features, &info, &device));
+                   wanted.extend(info);
+                   if (wanted.is_recommended) {
+                       OK(vkiln_features_recommended(&gpu, &features));
+                       OK(vkiln_create_device(features, &info, &device));
+                   } else {
+                       check(vkCreateDevice(it.gpu, &info, nullptr, &device));
+                       OK(vkiln_features_enabled(&gpu, &info, &features));
+                   }
                    return device;
                }),
       state(renderer.pass) {
@@ -85,11 +90,11 @@ VkilnResult Rig::reopen(VkilnCacheInfo info, const char* version) {
     return vkiln_context_create(cache, &context);
 }
 
-VkilnProgram Rig::program(Script script) {
+VkilnProgram Rig::program(Script script, VkPipelineLayout layout) {
     VkilnShader shader;
     VkilnProgram program;
     const VkilnShaderInfo code{sizeof code, VKILN_CODE_HOST, "script", VK_SHADER_STAGE_VERTEX_BIT, &script, sizeof script};
-    const VkilnProgramInfo info{sizeof info, &shader, 1};
+    const VkilnProgramInfo info{sizeof info, &shader, 1, layout};
     OK(vkiln_shader(cache, &code, &shader));
     OK(vkiln_program(cache, &info, &program));
     return program;
@@ -114,4 +119,10 @@ VkilnStatistics Rig::statistics() {
     VkilnStatistics done{sizeof done};
     OK(vkiln_statistics(cache, &done));
     return done;
+}
+
+VkilnOptions Rig::options() {
+    VkilnOptions given{sizeof given};
+    OK(vkiln_translator_options(cache, &given));
+    return given;
 }

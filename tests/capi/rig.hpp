@@ -29,6 +29,15 @@ struct Script {
     enum : uint32_t { plain, requires_red, fails, emits_garbage, waits } act = plain;
 };
 
+// How the rig's device is made.
+struct Device {
+    uint32_t version = VK_API_VERSION_1_3;
+    // Adds what the host asks for.
+    std::function<void(VkDeviceCreateInfo&)> extend = [](auto&) {};
+    // Whether it gets all that vkiln recommends too.
+    bool is_recommended = true;
+};
+
 struct Rig {
     VkilnFeatures* features{};
     Renderer renderer;
@@ -38,14 +47,14 @@ struct Rig {
     // Scripts that wait are translated once this is set.
     std::atomic<bool> go = false;
 
-    // A Vulkan 1.3 device with all that vkiln recommends, and what `extend` asks for.
-    explicit Rig(const char* settings = nullptr, const std::function<void(VkDeviceCreateInfo&)>& extend = [](auto&) {});
+    explicit Rig(const char* settings = nullptr, const Device& device = {});
     ~Rig();
 
     VkilnResult reopen(VkilnCacheInfo info, const char* version = "1");
-    VkilnProgram program(Script script);
+    VkilnProgram program(Script script, VkPipelineLayout layout = VK_NULL_HANDLE);
     VkilnDraw draw(VkilnProgram program);
     // The pixel after one triangle.
     uint32_t pixel(const VkilnDraw* draw, VkilnMiss miss = VKILN_MISS_WAIT);
     VkilnStatistics statistics();
+    VkilnOptions options();
 };

@@ -16,17 +16,20 @@ TEST(a_hosts_modules_and_layout_draw_and_dispatch) {
     const VkCommandBuffer commands = rig.renderer.commands;
 
     VkSampler sampler;
-    const VkSamplerCreateInfo sampler_info{VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, nullptr, 0, VK_FILTER_LINEAR};
+    // The unused border colour and the empty binding decide compatibility too.
+    const VkSamplerCreateInfo sampler_info{
+        .sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, .magFilter = VK_FILTER_LINEAR, .borderColor = VK_BORDER_COLOR_INT_OPAQUE_BLACK};
     check(vkCreateSampler(device, &sampler_info, nullptr, &sampler));
     OK(vkiln_describe_sampler(rig.cache, sampler, &sampler_info));
     const VkDescriptorSetLayoutBinding bindings[]{
         {4, VK_DESCRIPTOR_TYPE_SAMPLER, 1, VK_SHADER_STAGE_ALL, &sampler},
         {0, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_ALL},
+        {7, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, 0, VK_SHADER_STAGE_ALL},
     };
     VkDescriptorSetLayout sets[2];
     for (uint32_t set : {0, 1}) {
         const VkDescriptorSetLayoutCreateInfo info{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO, nullptr,
-                                                   set * VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR, 1, bindings + set};
+                                                   set * VK_DESCRIPTOR_SET_LAYOUT_CREATE_PUSH_DESCRIPTOR_BIT_KHR, 1 + set, bindings + set};
         check(vkCreateDescriptorSetLayout(device, &info, nullptr, sets + set));
         OK(vkiln_describe_set_layout(rig.cache, sets[set], &info));
     }
@@ -156,7 +159,7 @@ TEST(a_translator_asks_fails_and_leaves_metadata) {
 }
 
 TEST(maxwell_code_says_what_to_bind) {
-    Rig rig;
+    Rig rig(nullptr, {VK_API_VERSION_1_1});
     const auto read = [](const char* name) {
         std::ifstream file(root + "/shaders/" + name, std::ios::binary);
         return std::string(std::istreambuf_iterator<char>(file), {});
@@ -202,5 +205,10 @@ TEST(maxwell_code_says_what_to_bind) {
                   it.dimension == VKILN_2D && it.numeric == VKILN_UINT;
     }
     EXPECT(tables == 1 && banks > 0);
+
+    // The layout is rounded up, so a pool must hold more than the bindings.
+    const auto needs = [&](uint32_t set, VkDescriptorType type) { return vkiln_plan_descriptor_count(pipeline.plan, set, type); };
+    EXPECT(needs(1, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER) == 10 + 16 && needs(0, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER) == 8);
+    EXPECT(needs(0, VK_DESCRIPTOR_TYPE_STORAGE_IMAGE) == 0 && needs(2, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER) == 0);
     rig.renderer.submit([&] { OK(vkiln_initialize_placeholders(rig.cache, rig.renderer.commands)); });
 }

@@ -8,6 +8,8 @@
 // Every byte that Vulkan would not read keeps what the memory held: padding, ignored members and ignored pointers.
 struct Sloppy {
     VkGraphicsPipelineCreateInfo info;
+    VkPipelineVertexInputStateCreateInfo vertices;
+    VkPipelineVertexInputDivisorStateCreateInfoEXT divisors;
     VkPipelineViewportStateCreateInfo viewports;
     VkPipelineRasterizationStateCreateInfo raster;
     VkPipelineMultisampleStateCreateInfo samples;
@@ -21,6 +23,9 @@ struct Sloppy {
         static const VkDynamicState listed[]{VK_DYNAMIC_STATE_VIEWPORT, VK_DYNAMIC_STATE_SCISSOR, VK_DYNAMIC_STATE_LINE_WIDTH};
         const auto start = [](auto& it, VkStructureType type) { it.sType = type, it.pNext = nullptr, it.flags = 0; };
         std::memset(static_cast<void*>(this), filler, sizeof *this);
+        divisors.sType = VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_DIVISOR_STATE_CREATE_INFO_EXT, divisors.pNext = nullptr;
+        divisors.vertexBindingDivisorCount = 0;
+        vertices = tidy.vertices, vertices.pNext = &divisors;
         start(viewports, tidy.viewports.sType);
         viewports.viewportCount = viewports.scissorCount = 1;
         start(raster, tidy.raster.sType);
@@ -41,7 +46,7 @@ struct Sloppy {
         rendering.depthAttachmentFormat = depth_format, rendering.stencilAttachmentFormat = VK_FORMAT_UNDEFINED;
         start(info, tidy.info.sType);
         info.pNext = &rendering, info.renderPass = VK_NULL_HANDLE;
-        info.pVertexInputState = &tidy.vertices, info.pInputAssemblyState = &tidy.assembly;
+        info.pVertexInputState = &vertices, info.pInputAssemblyState = &tidy.assembly;
         info.pViewportState = &viewports, info.pRasterizationState = &raster, info.pMultisampleState = &samples;
         info.pColorBlendState = &blend, info.pDynamicState = &dynamic;
         if (depth_format) info.pDepthStencilState = &depth;
@@ -91,6 +96,8 @@ TEST(what_is_not_modelled_is_refused_by_name) {
     pass.pNext = &link;
     INVALID(vkiln_describe_render_pass(rig.cache, rig.renderer.pass, &pass), "RENDER_PASS_FRAGMENT_DENSITY_MAP");
     INVALID(intern(), "has not been described");
+    pass.pNext = nullptr, pass.flags = VK_RENDER_PASS_CREATE_TRANSFORM_BIT_QCOM;
+    INVALID(vkiln_describe_render_pass(rig.cache, rig.renderer.pass, &pass), "TRANSFORM_QCOM");
     OK(vkiln_describe_render_pass(rig.cache, rig.renderer.pass, &Renderer::pass_info));
 
     state.info.flags = VK_PIPELINE_CREATE_LIBRARY_BIT_KHR;
@@ -167,6 +174,8 @@ TEST(wrong_sizes_numbers_and_nulls_are_errors) {
     VkilnProgram made;
     INVALID(vkiln_program(rig.cache, &program, &made), "not of this cache");
     INVALID(vkiln_set_state(rig.context, &rig.state.info, 64), "0x40");
+    const VkilnValues values{sizeof values, VK_TRUE, VkCompareOp(0x204)};
+    INVALID(vkiln_set_values(rig.context, &values), "516 is no VkCompareOp");
     INVALID(vkiln_bind(rig.context, nullptr, &good, VKILN_MISS_WAIT, nullptr), "commands is null");
     INVALID(vkiln_lookup(nullptr, &good, VKILN_MISS_WAIT, nullptr), "context is null");
     INVALID(vkiln_flush(nullptr), "cache is null");
@@ -205,4 +214,30 @@ TEST(a_key_keeps_its_static_values) {
     rig.state.blend.blendConstants[0] = 1;
     OK(vkiln_intern(rig.cache, &rig.state.info, VKILN_STATE_BLEND, &draw));
     EXPECT(rig.pixel(&draw) == 255);
+}
+
+TEST(a_key_keeps_the_static_values_that_it_inherits) {
+    Rig rig(monolithic);
+    const VkilnProgram white = rig.program({0xffffffff});
+    rig.state.color.blendEnable = VK_TRUE, rig.state.color.srcColorBlendFactor = VK_BLEND_FACTOR_CONSTANT_COLOR;
+    const auto draws = [&](uint32_t red) {
+        rig.state.blend.blendConstants[0] = float(red) / 255;
+        const VkilnDraw draw = rig.draw(white);
+        return rig.pixel(&draw) == red;
+    };
+    EXPECT(draws(10) && !vkiln_set_by_key(rig.context, "key", 3));
+    OK(vkiln_remember_key(rig.context, "key", 3));
+    EXPECT(draws(20) && vkiln_set_by_key(rig.context, "key", 3));
+    EXPECT(rig.pixel(nullptr) == 10);
+}
+
+// Vulkan ignores the viewport and multisample states then, so a host need not give them.
+TEST(a_pipeline_that_discards_needs_no_viewport) {
+    for (const char* settings : {"", monolithic}) {
+        Rig rig(settings);
+        rig.state.raster.rasterizerDiscardEnable = VK_TRUE;
+        rig.state.info.pViewportState = nullptr, rig.state.info.pMultisampleState = nullptr;
+        const VkilnDraw draw = rig.draw(rig.program({1}));
+        EXPECT(rig.pixel(&draw) == 0);
+    }
 }

@@ -10,7 +10,9 @@ pub unsafe fn sampler(info: &vk::SamplerCreateInfo<'_>) -> Result<Sampler, Error
     unsafe { check(info, &[]) }?;
     no_flags("an immutable sampler", info.flags)?;
     let modes = [info.address_mode_u, info.address_mode_v, info.address_mode_w];
-    let has_border = modes.contains(&vk::SamplerAddressMode::CLAMP_TO_BORDER);
+    // An unused colour still counts towards whether two layouts are identical, but it may be garbage.
+    let has_border = modes.contains(&vk::SamplerAddressMode::CLAMP_TO_BORDER)
+        || (vk::BorderColor::default()..=vk::BorderColor::INT_OPAQUE_WHITE).contains(&info.border_color);
     Ok(Sampler {
         mag: info.mag_filter,
         min: info.min_filter,
@@ -46,8 +48,8 @@ pub unsafe fn set_layout(
         );
 
         let mut bindings = Vec::new();
-        // An empty binding only reserves its number.
-        for (index, it) in given.iter().enumerate().filter(|(_, it)| it.descriptor_count > 0) {
+        // Empty bindings stay, or the layout would not be compatible with the host's.
+        for (index, it) in given.iter().enumerate() {
             let samples =
                 matches!(it.descriptor_type, DescriptorType::SAMPLER | DescriptorType::COMBINED_IMAGE_SAMPLER);
             let samplers = if samples { array(it.p_immutable_samplers, it.descriptor_count) } else { &[] };

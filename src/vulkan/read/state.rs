@@ -242,6 +242,10 @@ impl GraphicsState {
             }
             read_rasterization(raster, values, info.p_rasterization_state, listed)?;
             if raster.discard {
+                // The viewport state is ignored, but ours is dynamic, so a draw needs something set.
+                let any = vk::Viewport::default().width(1.0).height(1.0);
+                values.viewport = listed.unless(DynamicState::VIEWPORT, Viewport(any));
+                values.scissor = listed.unless(DynamicState::SCISSOR, vk::Rect2D::default());
                 return Ok(());
             }
             if let Some(given) =
