@@ -28,7 +28,7 @@ pub enum GuestQuestion {
     ImageFormat(Place),
     /// How many elements has the indexed table that starts here? [`Answer::UNKNOWN`] is a fair answer.
     TableLength(Place),
-    /// Which 32-bit word is here? Asked for the entries of jump tables.
+    /// Which 32-bit word is here? Asked for the entries of jump tables, and for masks on handles.
     Word(Place),
     /// How large is a workgroup along this axis (0 to 2)? Asked where the launch decides it.
     BlockSize(u8),

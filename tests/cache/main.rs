@@ -11,6 +11,8 @@ mod maxwell;
 mod memory;
 mod misses;
 mod names;
+#[cfg(feature = "maxwell")]
+mod nvn;
 mod rig;
 mod state;
 #[cfg(feature = "cli")]

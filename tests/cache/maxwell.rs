@@ -2,7 +2,7 @@
 
 #[path = "../maxwell/listing.rs"]
 #[allow(dead_code, reason = "the front end's own tests use the rest")]
-mod listing;
+pub mod listing;
 
 use ash::vk::{self, CompareOp};
 use listing::{Header, dksh, words};

@@ -205,6 +205,40 @@ fn handles_that_meet_after_a_branch_are_an_array() {
 }
 
 #[test]
+fn a_predicated_offset_is_still_a_constant() {
+    let code = program(
+        GuestDriver::Nvn,
+        "3662038000970007 ISETP.LT.U32.AND P0, PT, R0, 0x9, PT
+         3898078002f00002 @P0 MOV R2, 0x2f
+         5c9807800ff70004 MOV R4, RZ
+         c0f80281a0200004 @P0 TEX.LZ.AOFFI R4, R0, R2, 0x28, 2D, 0x3",
+    );
+    assert_eq!(valid(&code, &Options::default(), |_| None).approximations, [""; 0]);
+}
+
+#[test]
+fn a_mask_that_a_source_cannot_express_is_reported() {
+    let reports = |access: &str| {
+        let masked = "4c98078c00870002 MOV R2, c[0x3][0x20]\n040000fffff70202 LOP32I.AND R2, R2, 0xfffff";
+        valid(&program(GuestDriver::Nvn, &format!("{masked}\n{access}")), &Options::default(), |_| None).approximations
+    };
+    assert!(reports("deb80000a0270004 TEX.B R4, R0, R2, 0x0, 2D, 0x1")[0].contains("without their masks"));
+    assert_eq!(reports("dd380000a0270004 TLD.B.LZ R4, R0, R2, 0x0, 2D, 0x1"), [""; 0]);
+}
+
+#[test]
+fn a_shuffle_keeps_a_tables_stride_and_bound() {
+    let code = program(
+        GuestDriver::Nvn,
+        "3847000003070001 LOP.AND R1, R0, 0x30
+         ef94005001070102 LDC R2, c[0x5][R1+0x10]
+         ef17700c2ff70202 SHFL.IDX PT, R2, R2, RZ, 0x1c03
+         deb80000a0270004 TEX.B R4, R0, R2, 0x0, 2D, 0x1",
+    );
+    assert_eq!(bindings(&code, None), textures(at(5, 0x10), 16, 4));
+}
+
+#[test]
 fn only_the_drivers_own_addresses_are_storage_buffers() {
     let load = |offset: u64| {
         let sum = words("4c10800000070002 IADD R2.CC, R0, c[0x0][0x0]\n4c1008000017ff03 IADD.X R3, RZ, c[0x0][0x4]");
@@ -213,6 +247,12 @@ fn only_the_drivers_own_addresses_are_storage_buffers() {
     let buffer = |source| (DescriptorClass::StorageBuffer, source, 1);
     let traced = buffer(Source::Pointer { at: at(0, 0x310), stride: 0, sized: true });
     assert_eq!(bindings(&program(GuestDriver::Nvn, &load(0x310)), None), [traced]);
+    let predicated = "3662038000970007 ISETP.LT.U32.AND P0, PT, R0, 0x9, PT
+         4c1080000c400002 @P0 IADD R2.CC, R0, c[0x0][0x310]
+         4c1008000c50ff03 @P0 IADD.X R3, RZ, c[0x0][0x314]
+         5c9807800ff70004 MOV R4, RZ
+         eed4200000000204 @P0 LDG.E R4, [R2]";
+    assert_eq!(bindings(&program(GuestDriver::Nvn, predicated), None), [traced]);
     assert_eq!(
         bindings(&program(GuestDriver::Nvn, &load(0x700)), None),
         [Source::MemoryMap, Source::Memory].map(buffer)

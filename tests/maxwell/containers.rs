@@ -36,6 +36,15 @@ fn a_program_is_the_same_wherever_it_lies_and_whatever_follows_it() {
 }
 
 #[test]
+fn a_program_with_a_jump_table_ends_at_either_branch_to_itself() {
+    let jump = words("e2500ffffe87000f BRX R0 -0x18")[0];
+    for end in words("e2400fffff87000f BRA next-0x8\ne2400fffff07000f BRA next-0x10") {
+        let program = grouped(&[jump, NOP, EXIT, end]);
+        assert_eq!(raw(&program.repeat(2), 0).unwrap(), raw(&program, 0).unwrap());
+    }
+}
+
+#[test]
 fn an_absolute_jump_follows_the_program() {
     let program = grouped(&words(
         "e21000010187000f JMP 0x1018

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     kernel::{BANK, NEXT_BANK, OLD, kernel, own_word, texel},
-    support::play,
+    support::{base64, play},
 };
 
 const WORDS: [u32; 12] = [0, 1, 7, 31, 32, 45, 0x0804, 0x1234_80ff, 0x7fff_ffff, 0x8000_0000, 0xdead_beef, u32::MAX];
@@ -136,6 +136,33 @@ fn bits() {
         words("5c08010000170004 POPC R4, ~R1", |_, b, _| b.count_zeros()),
     ];
     play(&cases, "");
+}
+
+#[test]
+fn every_truth_table() {
+    let step = |table: u64| {
+        let logic = 0x5be7_0100_0017_0006 | table << 28;
+        format!("{logic:x}\n5c18028000470404\n5c10000000670404\n")
+    };
+    // R4 becomes 33 times itself, plus `LOP3.LUT R6, R0, R1, R2` of each table.
+    let listing: String = (0..256).map(step).collect();
+    let case = kernel(&listing, &[0xf0f0_f0f0, 0xcccc_cccc, 0xaaaa_aaaa, 0x1234_5678], |a, b, c, _| {
+        let row = |bit: u32| (a >> bit & 1) * 4 + (b >> bit & 1) * 2 + (c >> bit & 1);
+        let logic = |table: u32| (0..32).map(|bit| (table >> row(bit) & 1) << bit).sum::<u32>();
+        (0..256).fold(OLD, |sum, table| sum.wrapping_mul(33).wrapping_add(logic(table))).into()
+    });
+    play(&[case], "");
+}
+
+#[test]
+fn an_indexed_read_reaches_the_upper_half_of_a_bank() {
+    let listing = "3848000000270006 SHL R6, R0, 0x2
+        ef94002801070604 LDC R4, c[0x2][R6+-0x7ff0]
+        3810000001070606 IADD R6, R6, 0x10
+        ef94002fff870605 LDC R5, c[0x2][R6+-0x8]";
+    let mut case = kernel(listing, &SMALL, |a, _, _, _| pair(0x2004 + a, 2 + a));
+    case["buffers"]["bank"]["data"] = base64(&(0..0x4000_u32).collect::<Vec<_>>()).into();
+    play(&[case], "");
 }
 
 #[test]

@@ -2,7 +2,10 @@
 //!
 //! `VKILN_FUZZ` is how many to try, and `VKILN_FUZZ_FIRST` the seed of the first. Each has its own seed.
 
-use std::{env, fs, panic};
+use std::{
+    env, fs,
+    panic::{self, RefUnwindSafe},
+};
 
 use fastrand::Rng;
 use vkiln::shader::{
@@ -12,7 +15,7 @@ use vkiln::shader::{
 
 use crate::{
     cli::validate_folder,
-    listing::{EXIT, Header, words},
+    listing::{EXIT, Header, grouped, words},
     memory::bounded,
     support::{pack_code, translate},
 };
@@ -114,25 +117,57 @@ fn device(random: &mut Rng) -> Options {
     }
 }
 
-#[test]
-fn random_and_mutated_programs_give_a_valid_module_or_an_error() {
+/// Predicated instructions and short branches that make handles, addresses and offsets in R0 and R1, and use them.
+fn predicated_program(random: &mut Rng) -> Result<Code, Error> {
+    let known = words(
+        "4c98078800870000 MOV R0, c[0x2][0x20]
+         4c98078004470000 MOV R0, c[0x0][0x110]
+         3848000000370200 SHL R0, R2, 0x3
+         ef94002002070000 LDC R0, c[0x2][R0+0x20]
+         ef94000011070000 LDC R0, c[0x0][R0+0x110]
+         4c47000400070000 LOP.AND R0, R0, c[0x1][0x0]
+         5c47020000170000 LOP.OR R0, R0, R1
+         02e2008400070000 LOP3.LUT R0, R0, c[0x1][0x0], R1, 0xe2
+         5c10000000270000 IADD R0, R0, R2
+         5c58000000170000 FADD R0, R0, R1
+         ef17700c2ff70000 SHFL.IDX PT, R0, R0, RZ, 0x1c03
+         ef17007ca0270000 SHFL.DOWN PT, R0, R0, R2, 0x1f
+         5b62038000270007 ISETP.LT.U32.AND P0, PT, R0, R2, PT
+         e24000000107000f BRA next+0x10
+         e2400ffffe07000f BRA next-0x20
+         eed4200000070004 LDG.E R4, [R0]
+         c0f80281a0070204 TEX.LZ.AOFFI R4, R2, R0, 0x28, 2D, 0x3
+         deb80000a0070204 TEX.B R4, R2, R0, 0x0, 2D, 0x1",
+    );
+    let start = words(
+        "f0c8000002170002 S2R R2, SR_TID.X
+         4c98078800a70000 MOV R0, c[0x2][0x28]
+         4c98078800c70001 MOV R1, c[0x2][0x30]
+         3662038000970201 ISETP.LT.U32.AND P0, P1, R2, 0x9, PT",
+    );
+    let body = (0..random.usize(2..16)).map(|_| {
+        let (word, guard) = (known[random.usize(..known.len())], random.choice([0, 0, 0, 8, 1, 7]).unwrap());
+        let is_branch = word >> 56 == 0xe2;
+        word & !(15 << 16) | guard << 16 | u64::from(!is_branch && random.u32(..4) == 0)
+    });
+    let end = words("ef5c00000007ff04 STS [RZ], R4");
+    let memory = grouped(&[start, body.collect(), end, vec![EXIT; 3]].concat());
+    let setup = StageSetup::Compute { block: None, shared_bytes: 4, local_bytes: 0 };
+    Maxwell::raw(&[RawProgram { memory: &memory, offset: 0 }], GuestDriver::Nvn, setup)
+}
+
+/// Translates the program of each seed that the environment names, `usual` if it is silent, and of each of `also`.
+fn fuzz(usual: u64, also: &[u64], program: impl Fn(u64, &mut Rng) -> Result<Code, Error> + RefUnwindSafe) {
     let setting = |name, default| env::var(name).map_or(default, |number| number.parse::<u64>().unwrap());
-    let (first, count) = (setting("VKILN_FUZZ_FIRST", 0), setting("VKILN_FUZZ", 3000));
-    let (programs, known) =
-        ([pack_code("features"), pack_code("nvcc"), pack_code("game")].concat(), words(include_str!("nvdisasm.txt")));
-    // In these, the guest's answers about a storage image's type and format disagree.
-    let seeds: Vec<_> = (first..first + count).chain([17_348, 106_272, 152_403]).collect();
+    let (first, count) = (setting("VKILN_FUZZ_FIRST", 0), setting("VKILN_FUZZ", usual));
+    let seeds: Vec<_> = (first..first + count).chain(also.iter().copied()).collect();
     let mut modules = 0;
     for batch in seeds.chunks(5000) {
         let folder = tempfile::tempdir().unwrap();
         for &seed in batch {
             let attempt = || {
                 let random = &mut Rng::with_seed(seed);
-                let code = if seed % 4 == 0 {
-                    mutated_program(random, &programs, &known)
-                } else {
-                    random_program(random, &known)?
-                };
+                let code = program(seed, random)?;
                 let options = device(random);
                 let mut oracle = |question| answer(&mut random.fork(), question);
                 bounded(|| translate(&code, &options, &mut oracle))
@@ -154,4 +189,20 @@ fn random_and_mutated_programs_give_a_valid_module_or_an_error() {
     }
     println!("{count} programs gave {modules} valid modules");
     assert!(modules > count / 5);
+}
+
+#[test]
+fn random_and_mutated_programs_give_a_valid_module_or_an_error() {
+    let (programs, known) =
+        ([pack_code("features"), pack_code("nvcc"), pack_code("game")].concat(), words(include_str!("nvdisasm.txt")));
+    // In these, the guest's answers about a storage image's type and format disagree.
+    fuzz(3000, &[17_348, 106_272, 152_403], |seed, random| match seed % 4 {
+        0 => Ok(mutated_program(random, &programs, &known)),
+        _ => random_program(random, &known),
+    });
+}
+
+#[test]
+fn predicated_handles_and_addresses_give_a_valid_module_or_an_error() {
+    fuzz(1000, &[], |_, random| predicated_program(random));
 }

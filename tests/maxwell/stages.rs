@@ -1,7 +1,7 @@
 //! Stages that only NVN's compiler makes, state that changes the code, and devices that lack a feature.
 
 use serde_json::{Value, json};
-use vkiln::shader::{Capture, Features, Maxwell, Options, Question, Stage, StateQuestion};
+use vkiln::shader::{Features, Maxwell, Options, Question, Stage};
 
 use crate::{
     cli::{Vkiln, pack, validate_folder},
@@ -74,7 +74,18 @@ fn stages_that_no_pack_has() {
         .with(24, 1)
         .before(&words("eff07f800647ffff AST a[0x64], RZ\ne30000000007000f EXIT"));
     let pass_through = dksh(2, &[], &pass_through, &[]);
+    // The `IPA` has 4 in the field of the immediate, which nvdisasm does not show.
+    let indexed = Header::fragment(0).before(&words(
+        "010000000807f004 MOV32I R4, 0x80
+         e083ffc04ff70400 IPA.IDX.CONSTANT R0, a[R4], RZ, PT
+         e30000000007000f EXIT",
+    ));
     let cases = [
+        triangle(
+            "an indexed varying",
+            &[("vert", vertex()), ("frag", dksh(1, &[], &indexed, &[]))],
+            [1.0, 0.0, 0.0, 0.0],
+        ),
         triangle("two vertex programs", &[("vert", two_parts), ("frag", fragment(0))], [0.0, 0.0, 0.25, 1.0]),
         triangle(
             "pass-through",
@@ -87,26 +98,34 @@ fn stages_that_no_pack_has() {
 }
 
 #[test]
-fn transform_feedback_captures_whole_slots_and_single_words() {
-    use rspirv::{dr::Operand, spirv::Decoration};
-    let oracle = |question| match question {
-        Question::State(StateQuestion::TransformFeedback) => Some(true.into()),
-        Question::State(StateQuestion::Captured(word @ 0..4)) => {
-            Some(Capture { buffer: 0, stride: 16, offset: u16::from(word) * 4 }.into())
-        }
-        Question::State(StateQuestion::Captured(130)) => Some(Capture { buffer: 2, stride: 12, offset: 8 }.into()),
-        _ => None,
-    };
-    let module = valid(&Maxwell::dksh(&vertex()).unwrap(), &Options::default(), oracle).modules.remove(0);
-    let annotations = rspirv::dr::load_words(&module.words).unwrap().annotations;
-    let values = |decoration| -> Vec<_> {
-        let with = annotations.iter().filter(|inst| inst.operands.get(1) == Some(&Operand::Decoration(decoration)));
-        with.map(|inst| inst.operands[2].unwrap_literal_bit32()).collect()
-    };
-    assert_eq!(
-        [Decoration::XfbBuffer, Decoration::XfbStride, Decoration::Offset].map(values),
-        [[0, 2], [16, 12], [0, 8]]
-    );
+fn a_patch_has_varyings_in_the_two_words_after_its_inner_levels() {
+    let control = Header::of(Stage::TessControl).with(0x07 * 8, 8).with(0x0b * 8, 1).before(&words(
+        "0103f8000007f000 MOV32I R0, 0x3f800000
+         0103f8000007f001 MOV32I R1, 0x3f800000
+         0103e8000007f002 MOV32I R2, 0x3e800000
+         0103f4000007f003 MOV32I R3, 0x3f400000
+         eff0ff808007ff00 AST.P.64 a[RZ], R0
+         eff0ff808087ff00 AST.P.64 a[0x8], R0
+         eff1ff808107ff00 AST.P.128 a[0x10], R0
+         e30000000007000f EXIT",
+    ));
+    let evaluation = Header::of(Stage::TessEval).writes(POSITION).writes(FIRST_LOCATION).before(&words(
+        "efd8ff812f07ff00 ALD.O.64 R0, a[0x2f0]
+         010bf8000007f006 MOV32I R6, 0xbf800000
+         3280034080070000 FFMA R0, R0, 4, R6
+         3280034080070101 FFMA R1, R1, 4, R6
+         0103f8000007f003 MOV32I R3, 0x3f800000
+         eff1ff800707ff00 AST.128 a[0x70], R0
+         efd9ff808107ff04 ALD.P.128 R4, a[0x10]
+         eff0ff800807ff06 AST.64 a[0x80], R6
+         eff07f800887ff04 AST a[0x88], R4
+         e30000000007000f EXIT",
+    ));
+    let (control, evaluation) = (dksh(3, &[], &control, &[]), dksh(4, &[1 | 2 << 8], &evaluation, &[]));
+    let stages = [("vert", vertex()), ("tesc", control), ("tese", evaluation), ("frag", fragment(0))];
+    let mut case = triangle("patch", &stages, [0.25, 0.75, 1.0, 1.0]);
+    (case["steps"][0]["topology"], case["steps"][0]["patch_size"]) = (json!("PATCH_LIST"), json!(3));
+    play(&[case], "");
 }
 
 #[test]

@@ -30,6 +30,11 @@ impl GuestDriver {
         if self == Self::Nvn { 2 } else { 0 }
     }
 
+    /// The bank that the host binds and in which the compiler keeps the program's literals, if there is one.
+    pub(super) fn literal_bank(self) -> Option<u8> {
+        (self == Self::Nvn).then_some(1)
+    }
+
     /// Whether its tables have one stride whatever the code does. A table of NVN may also be read as single words.
     pub(super) fn has_fixed_strides(self) -> bool {
         self == Self::Deko3d
@@ -38,6 +43,11 @@ impl GuestDriver {
     /// Whether the first two words of bank 0 are the generic addresses of shared and local memory.
     pub(super) fn has_windows(self) -> bool {
         self == Self::Cuda
+    }
+
+    /// Whether it has tables of buffer addresses.
+    pub(super) fn has_buffer_addresses(self) -> bool {
+        self != Self::Cuda
     }
 
     /// One more than the last bank that the driver binds.

@@ -68,6 +68,23 @@ impl Builder {
         self.tables.frames.depth
     }
 
+    /// What `condition` is in the current arm, if one of the nearest `If`s around it tests that or its opposite.
+    #[cfg(feature = "maxwell")]
+    pub(crate) fn truth_here(&self, condition: Value) -> Option<bool> {
+        const NEAREST: usize = 16;
+        let plain = |test: Value| match self.inst(test).op {
+            Op::LNot => (self.operands(test)[0], false),
+            _ => (test, true),
+        };
+        let (wanted, sense) = plain(condition);
+        let starts = self.tables.frames.open().iter().rev().take(NEAREST).map(|frame| frame.start);
+        starts.filter(|&start| self.inst(start).op == Op::If).find_map(|start| {
+            let ((tested, tested_sense), in_first_arm) =
+                (plain(self.operands(start)[0]), self.inst(start).flags.contains(Flags::OPEN));
+            (tested == wanted).then_some(in_first_arm == (sense == tested_sense))
+        })
+    }
+
     /// Opens an arm that runs if `condition` holds. Short arms without effects become selects.
     #[inline]
     pub fn begin_if(&mut self, condition: Value) {

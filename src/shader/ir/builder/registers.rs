@@ -245,7 +245,7 @@ impl Builder {
 
     /// A register's value as `ty`. A phi that nothing has read yet takes that type, which saves the cast.
     #[inline]
-    pub(super) fn cast_held(&mut self, value: Value, ty: Type) -> Value {
+    pub(crate) fn cast_held(&mut self, value: Value, ty: Type) -> Value {
         if self.is_untyped(value) {
             let phi = self.inst_mut(value);
             phi.flags.remove(Flags::OPEN);

@@ -57,7 +57,9 @@ pub fn delimit(memory: &[u8], origin: u32) -> Result<Part<'_>, Error> {
         if stops && certain && address >= furthest {
             last_stop = Some(address);
             // A discarded fragment goes on as a helper, so compilers put code after a `KIL`.
-            if !indirect && op != Op::Kil || op == Op::Bra && target == Some(address) {
+            // The first instruction of a group names itself by the scheduling word before it.
+            let names_itself = |target| target == address || address % 32 == 8 && target == address - 8;
+            if !indirect && op != Op::Kil || op == Op::Bra && target.is_some_and(names_itself) {
                 break;
             }
         } else if op == Op::Illegal && last_stop.is_some_and(|stop| stop >= furthest) {

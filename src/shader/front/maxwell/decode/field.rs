@@ -166,6 +166,7 @@ fields! {
     Patch @31 :1 Names("_ .P");
     Skew @31 :1 Names("_ .SKEW");
     Region @33 :2 Names("_ .PATCH .PRIM .ATTR");
+    EntrySize @47 :2 Names("_ .U16 .32 ?");
     Interpolate @54 :2 Names(".PASS _ .CONSTANT .SC");
     SampleAt @52 :2 Names("_ .CENTROID .OFFSET ?");
     Indexed @38 :1 Names("_ .IDX");

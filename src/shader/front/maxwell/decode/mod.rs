@@ -38,6 +38,11 @@ impl Op {
         matches!(self, Op::Tex | Op::Texs | Op::Tmml | Op::Shfl | Op::Fswzadd)
     }
 
+    /// Whether it uses the sampler of a handle, and not only its image.
+    pub fn samples(self) -> bool {
+        matches!(self, Op::Tex | Op::Texs | Op::Tld4 | Op::Tld4s | Op::Txd | Op::Tmml)
+    }
+
     /// Whether it goes where an entry of the reconvergence stack says.
     pub fn pops(self) -> bool {
         matches!(self, Op::Sync | Op::Brk | Op::Cont | Op::Ret | Op::Longjmp | Op::Exit)

@@ -216,7 +216,7 @@ table! {
     Ast 13 [R 0xeff0] "AST{Patch}{Words} a[{A}{Offset@20:11}], {D}, {C}";
     Al2p 13 [R 0xefa0] "AL2P{Output}{Words} {Pd@44}, {D}, {A}{Offset@20:11}";
     Ipa 8 [R 0xe000] "IPA{Indexed}{Interpolate}{SampleAt}{Sat@51} {D}, a[{A}+{Imm@28:10}], {B}, {C}, {Pc@47}";
-    Isberd 13 [R 0xefd0] "ISBERD{Output}{Region}{Skew} {D}, [{A}]";
+    Isberd 13 [R 0xefd0] "ISBERD{Output}{Region}{Skew}{EntrySize} {D}, [{A}]";
     Out 13 [R 0xfbe0, C 0xebe0, I 0xf6e0] "OUT{Emit} {D}, {A}, {B}";
     Pixld 13 [R 0xefe8] "PIXLD{Pixel} {D}, {Pd@45}, [{A}{Offset@20:8}]";
 

@@ -31,6 +31,12 @@ pub const FRONT_FACING_WORD: u32 = 0xff;
 /// How many slots a vertex has. Those of a patch are numbered from here on.
 pub const SLOTS: u32 = 64;
 
+/// The slot through which a word of a patch reaches the next stage. The two words after the inner levels hold varyings
+/// under NVIDIA's compiler, and take the last slot.
+pub fn patch_slot(word: u32) -> u32 {
+    if word / 4 == INNER_LEVELS && word % 4 >= 2 { 2 * SLOTS } else { SLOTS + word / 4 }
+}
+
 /// The location that a slot has whatever else the program writes. Built-in outputs count against the limit of 128
 /// components as if they came after the last location, so the last four generics take free places like other slots.
 pub fn fixed_location(slot: u32) -> Option<u32> {
@@ -164,7 +170,7 @@ impl Lifter<'_, '_> {
 
     /// `ISBERD` gives the handle of a primitive's vertex, for which its number serves.
     pub fn isberd(&mut self, i: &Instruction) -> Lifted {
-        if i.has(Field::Region) || i.has(Field::Output) || i.has(Field::Skew) {
+        if [Field::Region, Field::Output, Field::Skew, Field::EntrySize].into_iter().any(|field| i.has(field)) {
             return Err(i.unimplemented("the buffer between stages is not modelled"));
         }
         let vertex = self.operand(i.a(), Type::U32);

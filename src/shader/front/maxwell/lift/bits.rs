@@ -6,6 +6,30 @@ use crate::shader::{
     ir::{Op, Type, Value},
 };
 
+/// The truth tables that are left of `table` where one of its three inputs is clear, and where it is set.
+fn cofactors(table: u8, input: usize) -> [u8; 2] {
+    let (rows, distance) = ([0xf0, 0xcc, 0xaa][input], 4 >> input);
+    let (clear, set) = (table & !rows, table & rows);
+    [clear | clear << distance, set | set >> distance]
+}
+
+/// How many operations `table` takes at least, and the input to expand it on for that. A constant has none.
+fn cheapest_expansion(table: u8) -> Option<(u32, usize)> {
+    let cost = |table| cheapest_expansion(table).map_or(0, |(cost, _)| cost);
+    let expansions = (0..3).filter_map(|input| {
+        let cost = match cofactors(table, input) {
+            [clear, set] if clear == set => return None,
+            [0, u8::MAX] => 0,
+            [0, rest] | [rest, u8::MAX] => 1 + cost(rest),
+            [clear, set] if clear == !set => 1 + cost(clear),
+            [rest, 0] | [u8::MAX, rest] => 2 + cost(rest),
+            [clear, set] => 4 + cost(clear) + cost(set),
+        };
+        Some((cost, input))
+    });
+    expansions.min()
+}
+
 impl Lifter<'_, '_> {
     fn inverted(&mut self, x: Value, invert: bool) -> Value {
         if invert { self.b.not(x) } else { x }
@@ -41,28 +65,30 @@ impl Lifter<'_, '_> {
         self.set_logic(i, result)
     }
 
-    /// The function of `inputs` that has this truth table, by Shannon's expansion on the first input.
-    fn truth_table(&mut self, table: u32, inputs: &[Value]) -> Value {
-        let Some((&x, rest)) = inputs.split_first() else { return self.b.u32(table.wrapping_neg()) };
-        let rows = 1 << rest.len();
-        let all = (1 << rows) - 1;
-        let (clear, set) = (table & all, table >> rows);
-        let mut of = |table| self.truth_table(table, rest);
-        let (when_clear, when_set) = (of(clear), of(set));
+    /// The function of `inputs` that has this truth table, by Shannon's expansion in its cheapest order. That is how
+    /// the source had it, so that a handle's two halves and their masks can be found.
+    fn truth_table(&mut self, table: u8, inputs: [Value; 3]) -> Value {
+        let Some((_, input)) = cheapest_expansion(table) else {
+            return self.b.u32(u32::from(table & 1).wrapping_neg());
+        };
+        let (x, [clear, set]) = (inputs[input], cofactors(table, input));
+        let when_clear = self.truth_table(clear, inputs);
+        if clear == !set {
+            return if clear == u8::MAX { self.b.not(x) } else { self.b.xor(x, when_clear) };
+        }
+        let when_set = self.truth_table(set, inputs);
         match (clear, set) {
-            _ if clear == set => when_clear,
             (0, _) => self.b.and(x, when_set),
-            _ if set == all => self.b.or(x, when_clear),
-            _ if clear ^ set == all => self.b.xor(x, when_clear),
+            (_, u8::MAX) => self.b.or(x, when_clear),
             (_, 0) => emit!(self, and(not(x), when_clear)),
-            _ if clear == all => emit!(self, or(not(x), when_set)),
+            (u8::MAX, _) => emit!(self, or(not(x), when_set)),
             _ => emit!(self, or(and(x, when_set), and(not(x), when_clear))),
         }
     }
 
     pub fn lop3(&mut self, i: &Instruction) -> Lifted {
         let ((a, b), c) = (self.integers(i), self.operand(i.c(), Type::U32));
-        let result = self.truth_table(i.get(Field::Imm), &[a, b, c]);
+        let result = self.truth_table(i.get(Field::Imm) as u8, [a, b, c]);
         self.set_logic(i, result)
     }
 

@@ -156,7 +156,7 @@ impl Lifter<'_, '_> {
     }
 
     /// The word `offset + plus` bytes into a bank, where `offset` is signed.
-    fn bank_word(&mut self, bank: u8, offset: u32, plus: Value) -> Value {
+    pub fn bank_word(&mut self, bank: u8, offset: u32, plus: Value) -> Value {
         if let Some(plus) = self.known(plus) {
             return self.constant(Place { bank, offset: offset.wrapping_add(plus) as u16 & !3 });
         }
@@ -164,13 +164,20 @@ impl Lifter<'_, '_> {
             let address = emit!(self, iadd(plus, offset));
             return self.embedded_word(bank, contents, address);
         }
-        let variable = self.bound_bank(bank, self.reach(offset, plus));
-        let word = self.computed_word(variable, offset, plus);
+        // An address has 16 bits, so a negative offset is also one in the upper half of the bank.
+        let (start, rest) =
+            if (offset as i32) < 0 { (0, emit!(self, and(iadd(plus, offset), 0xffff))) } else { (offset, plus) };
+        let variable = self.bound_bank(bank, self.reach(start, rest));
+        let word = self.computed_word(variable, start, rest);
         // A compiler may add a table's offset to the index in place of putting it in the instruction.
         let whole = self.made_with_constant(Op::IAdd, plus).filter(|&(_, more)| offset == 0 && more < BANK_BYTES);
         let (plus, offset) = whole.unwrap_or((plus, offset));
-        let read = BankRead { place: Place { bank, offset: offset as u16 }, plus: Some(plus) };
-        self.banks.computed.entry(word).or_insert(read);
+        self.note_read(word, Place { bank, offset: offset as u16 }, plus)
+    }
+
+    /// Remembers that `word` lies `plus` bytes after `place`, and gives it back.
+    pub fn note_read(&mut self, word: Value, place: Place, plus: Value) -> Value {
+        self.banks.computed.entry(word).or_insert(BankRead { place, plus: Some(plus) });
         word
     }
 

@@ -18,6 +18,8 @@ pub const MAX_BINDINGS: usize = 512;
 const MAX_MERGED: usize = 32;
 /// A handle has its image's number below this bit, and its sampler's from it on.
 const SAMPLER_SHIFT: u32 = 20;
+/// The approximation where a [`Source`] cannot express a mask that may matter.
+const UNMASKED: &str = "takes the words of its handle without their masks";
 
 /// One element of a table in a bank, or a lone word.
 #[derive(Clone, Copy)]
@@ -33,11 +35,12 @@ pub struct Element {
 #[derive(Clone, Copy)]
 pub enum Handle {
     Whole(Element),
-    /// Two words, of which the second is shifted left by `shift`.
+    /// Two words, of which the second is shifted left by `shift`. If they are masked, each may be a whole handle.
     Split {
         image: Element,
         sampler: Element,
         shift: u8,
+        is_masked: bool,
     },
 }
 
@@ -113,7 +116,7 @@ impl Lifter<'_, '_> {
         Element { at: place, stride: stride as u16, indexed: Some((index, length.min(MAX_ELEMENTS))) }
     }
 
-    /// The read that `word` came from, through masks that keep a whole handle or a whole half of one.
+    /// The read that `word` came from, through masks and choices.
     fn handle_read(&mut self, word: Value, depth: u32) -> Option<BankRead> {
         let word = self.uncast(word);
         if let Some(read) = self.bank_read(word) {
@@ -157,20 +160,41 @@ impl Lifter<'_, '_> {
         Some(BankRead { place: first, plus: self.known(plus).is_none().then_some(plus) })
     }
 
-    /// The two reads that `word` is the OR of, the image's first, and how far the sampler's is shifted.
-    fn split_reads(&mut self, word: Value) -> Option<([BankRead; 2], u8)> {
-        let [a, b] = self.made_by(Op::Or, self.uncast(word))?;
-        let is_sampler = |half| self.bounds(half).zeros >= SAMPLER_SHIFT;
-        let is_image = |half| self.bounds(half).largest >> SAMPLER_SHIFT == 0;
+    /// One side of the OR that makes a handle: the word, and the bits of it that its mask keeps.
+    fn unmasked(&mut self, half: Value) -> Lifted<(Value, u32)> {
+        if let Some([a, b]) = self.made_by(Op::And, half) {
+            for (word, mask) in [(a, b), (b, a)] {
+                if let Some(mask) = self.mask(mask)? {
+                    return Ok((word, mask));
+                }
+            }
+        }
+        Ok((half, u32::MAX))
+    }
+
+    /// The handle that is the OR of two words of banks.
+    fn split_handle(&mut self, i: &Instruction, word: Value) -> Lifted<Handle> {
+        let untraced = || i.unimplemented("its handle is not from a constant bank");
+        let [a, b] = self.made_by(Op::Or, self.uncast(word)).ok_or_else(untraced)?;
+        let (a, b) = (self.unmasked(a)?, self.unmasked(b)?);
+        let is_sampler =
+            |(half, mask): (Value, u32)| self.bounds(half).zeros.max(mask.trailing_zeros()) >= SAMPLER_SHIFT;
+        let is_image = |(half, mask): (Value, u32)| self.bounds(half).largest.min(mask) >> SAMPLER_SHIFT == 0;
         let told_apart = is_sampler(a) || is_sampler(b) || is_image(a) || is_image(b);
-        let [image, sampler] = if is_sampler(a) || is_image(b) { [b, a] } else { [a, b] };
+        let is_masked = a.1 & b.1 != u32::MAX;
+        let [image, sampler] = if is_sampler(a) || is_image(b) { [b.0, a.0] } else { [a.0, b.0] };
         let (sampler, shift) = self.made_with_constant(Op::Shl, sampler).unwrap_or((sampler, 0));
-        let mut reads = [self.handle_read(image, 4)?, self.handle_read(sampler, 4)?];
+        let mut reads =
+            [self.handle_read(image, 4).ok_or_else(untraced)?, self.handle_read(sampler, 4).ok_or_else(untraced)?];
         // NVN keeps its separate images before its separate samplers.
         if !told_apart && reads[0].place > reads[1].place {
             reads.reverse();
         }
-        Some((reads, shift as u8))
+        if is_masked && shift != 0 {
+            self.approximate(i, UNMASKED);
+        }
+        let [image, sampler] = reads.map(|read| self.table_element(i, read));
+        Ok(Handle::Split { image, sampler, shift: shift as u8, is_masked: is_masked && shift == 0 })
     }
 
     /// The handle that the instruction's immediate numbers, or else the one in the register that `register` gives.
@@ -180,13 +204,13 @@ impl Lifter<'_, '_> {
             return Ok(Handle::Whole(Element { at, stride: 0, indexed: None }));
         }
         let word = self.register(register(), Type::U32);
-        if let Some(read) = self.handle_read(word, 4) {
-            return Ok(Handle::Whole(self.table_element(i, read)));
+        let word = self.decided(word);
+        let (whole, mask) = self.unmasked(word)?;
+        let Some(read) = self.handle_read(whole, 4) else { return self.split_handle(i, word) };
+        if mask.trailing_ones() < if i.op().samples() { u32::BITS } else { SAMPLER_SHIFT } {
+            self.approximate(i, UNMASKED);
         }
-        let (reads, shift) =
-            self.split_reads(word).ok_or_else(|| i.unimplemented("its handle is not from a constant bank"))?;
-        let [image, sampler] = reads.map(|read| self.table_element(i, read));
-        Ok(Handle::Split { image, sampler, shift })
+        Ok(Handle::Whole(self.table_element(i, read)))
     }
 
     /// An image with its sampler.
@@ -194,11 +218,13 @@ impl Lifter<'_, '_> {
         let combined = self.b.define(Compound::Combined(ty));
         let pointer = match handle {
             Handle::Whole(element) => self.handle_descriptor(combined, element),
-            Handle::Split { image, sampler, shift } if image.indexed.is_none() && sampler.indexed.is_none() => {
+            Handle::Split { image, sampler, shift, is_masked: false }
+                if image.indexed.is_none() && sampler.indexed.is_none() =>
+            {
                 let source = Source::SplitHandle { image: image.at, sampler: sampler.at, sampler_shift: shift };
                 self.descriptor(Storage::Handle, combined, source)
             }
-            Handle::Split { image, sampler, shift: 0 } => {
+            Handle::Split { image, sampler, shift: 0, .. } => {
                 let types = [Compound::Image(ty), Compound::Sampler].map(|compound| self.b.define(compound));
                 let (image, sampler) =
                     (self.handle_descriptor(types[0], image), self.handle_descriptor(types[1], sampler));

@@ -4,7 +4,7 @@ use super::{Lifted, Lifter, attribute::*, emit};
 use crate::shader::{
     Features, Numeric, RuntimeData, Stage, StateQuestion,
     front::maxwell::{
-        decode::{Field, Instruction},
+        decode::{Field, Instruction, PT},
         header::Variation,
         program::StageSetup,
     },
@@ -198,12 +198,19 @@ impl Lifter<'_, '_> {
     /// the interpolated `1 / w`. A host does both, so the two cancel.
     pub fn ipa(&mut self, i: &Instruction) -> Lifted {
         self.expect_fragment(i)?;
+        if i.get(Field::Pc) != PT {
+            self.approximate(i, "ignores its last predicate, which no reference explains");
+        }
         let factor = (i.get(Field::Interpolate) == MULTIPLY).then(|| self.operand(i.b(), Type::F32));
         let cancels = factor.is_some_and(|factor| self.is_w(factor));
-        let plus = if i.has(Field::Indexed) { self.operand(i.a(), Type::U32) } else { self.b.u32(0) };
+        // The register takes the place of the immediate, and is not added to it.
+        let (offset, plus) = match i.has(Field::Indexed) {
+            true => (0, self.operand(i.a(), Type::U32)),
+            false => (i.get(Field::Imm), self.b.u32(0)),
+        };
         let header = &self.program.header;
         let mapped = |slot| (0..4).map(|lane| u32::from(header.variation(slot, lane).is_some()) << lane).sum::<u32>();
-        let candidates = self.candidates(i.get(Field::Imm), plus, |slot| mapped(slot) | header.clip_inputs(slot));
+        let candidates = self.candidates(offset, plus, |slot| mapped(slot) | header.clip_inputs(slot));
         let value = self.chosen(candidates, |lifter, word| {
             let (mut value, is_divided) = match lifter.rasterizer_word(word) {
                 Some(value) => (value, matches!(word / 4, CLIP | 0x2d)),

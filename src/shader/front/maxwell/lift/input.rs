@@ -157,8 +157,8 @@ impl Lifter<'_, '_> {
             }
             (Stage::TessEval, ..) => {
                 let declare =
-                    |lifter: &mut Self| Some(lifter.varying(SLOTS + slot, Type::F32X4)?.with(Decoration::Patch));
-                let variable = self.input_slot(SLOTS + slot, declare);
+                    |lifter: &mut Self| Some(lifter.varying(patch_slot(word), Type::F32X4)?.with(Decoration::Patch));
+                let variable = self.input_slot(patch_slot(word), declare);
                 self.lane_at(variable, word)
             }
             _ => self.b.u32(0),

@@ -21,6 +21,7 @@ mod memory;
 mod output;
 mod pointer;
 mod registers;
+mod retrace;
 mod stage;
 mod surface;
 mod texture;

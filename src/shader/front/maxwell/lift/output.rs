@@ -223,12 +223,9 @@ impl Lifter<'_, '_> {
 
     /// A pointer to a word of a patch, or of one of its vertices, if the stage has that word.
     fn shared_output(&mut self, word: u32, is_patch: bool, vertex: Value) -> Lifted<Option<Value>> {
-        let (number, lane) = (word / 4 + if is_patch { SLOTS } else { 0 }, self.b.u32(word % 4));
-        if is_patch && word / 4 == INNER_LEVELS && word % 4 >= 2 {
-            return Ok(None);
-        }
+        let (number, lane) = (if is_patch { patch_slot(word) } else { word / 4 }, self.b.u32(word % 4));
         if is_patch && self.outputs.slot(number).is_none() {
-            let variable = match word / 4 {
+            let variable = match number - SLOTS {
                 levels @ (OUTER_LEVELS | INNER_LEVELS) => {
                     let (which, count) = [(BuiltIn::TessLevelOuter, 4), (BuiltIn::TessLevelInner, 2)][levels as usize];
                     let ty = self.b.array_type(Type::F32, count, 0);

@@ -96,8 +96,12 @@ impl Lifter<'_, '_> {
 
     /// The address in its storage buffer of an access that can be traced to one.
     fn traced_address(&mut self, i: &Instruction) -> Option<Address> {
-        let lower = self.operand(i.a(), Type::U32);
-        let base = self.base_of(lower, &mut Vec::new(), &mut { BUDGET });
+        let mut lower = self.operand(i.a(), Type::U32);
+        let mut base = self.base_of(lower, &mut Vec::new(), &mut { BUDGET });
+        if base.is_none() && self.program.driver.has_buffer_addresses() {
+            lower = self.decided(lower);
+            base = self.base_of(lower, &mut Vec::new(), &mut { BUDGET });
+        }
         self.memory.pointers.traced.insert(self.uncast(lower), base);
         let Base { read, word, sized } = base?;
         let element = self.table_element(i, read);

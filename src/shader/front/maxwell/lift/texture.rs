@@ -173,6 +173,7 @@ impl Lifter<'_, '_> {
 
     fn offset_lane(&mut self, access: &Access, offsets: Offsets, axis: usize) -> Value {
         let word = self.register(if axis < access.shape().axes() { offsets.register } else { RZ }, Type::U32);
+        let word = self.decided(word);
         self.field(word, offsets.first + axis as u32 * offsets.stride, offsets.bits, true)
     }
 

@@ -77,6 +77,10 @@ impl Lifter<'_, '_> {
         Ok(())
     }
 
+    fn shuffled(&mut self, op: Op, x: Value, lane: Value) -> Value {
+        if self.is_from_banks(x, 3) { self.shuffled_reads(op, x, lane) } else { self.b.apply(op, &[x, lane]) }
+    }
+
     /// The PTX manual's `shfl`: C holds a clamp in its low bits and, from bit 8, the mask of a segment.
     pub fn shfl(&mut self, i: &Instruction) -> Lifted {
         const INDEX: u32 = 0;
@@ -84,11 +88,15 @@ impl Lifter<'_, '_> {
         const DOWN: u32 = 2;
         const BUTTERFLY: u32 = 3;
         let x = self.untyped(i.a());
+        let x = if i.get(Field::Shuffle) == INDEX { self.decided(x) } else { x };
         let b = if i.has(Field::FixedB) { self.b.u32(i.get(Field::B)) } else { self.operand(i.b(), Type::U32) };
         let c = if i.has(Field::FixedC) { self.b.u32(i.get(Field::ImmC)) } else { self.operand(i.c(), Type::U32) };
         let (b, mode) = (self.masked(b, WARP - 1), i.get(Field::Shuffle));
         let (result, valid) = match (mode, self.known(b), self.known(c)) {
-            (INDEX, Some(lane), Some(WITHIN_QUAD)) => (emit!(self, quad_broadcast(x, (lane & 3))), self.b.bool(true)),
+            (INDEX, Some(lane), Some(WITHIN_QUAD)) => {
+                let lane = self.b.u32(lane & 3);
+                (self.shuffled(Op::QuadBroadcast, x, lane), self.b.bool(true))
+            }
             (BUTTERFLY, Some(by @ 1..=3), Some(WITHIN_QUAD)) => {
                 (emit!(self, quad_swap(x, (by - 1))), self.b.bool(true))
             }
@@ -106,7 +114,7 @@ impl Lifter<'_, '_> {
                 let valid = if mode == UP { self.b.sge(source, limit) } else { self.b.sle(source, limit) };
                 let own = self.subgroup_lane();
                 let from = emit!(self, select(valid, iadd(isub(own, lane), source), own));
-                (if self.is_alone() { x } else { self.b.shuffle(x, from) }, valid)
+                (if self.is_alone() { x } else { self.shuffled(Op::Shuffle, x, from) }, valid)
             }
         };
         // A texture's offsets must stay constant, and uam shuffles them with the other operands of a gradient.
