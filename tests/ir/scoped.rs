@@ -2,7 +2,7 @@
 
 use vkiln::shader::{
     Asker, Dimension, GuestQuestion, Module, Numeric, Options, Place, Question, Source, Stage, TextureType,
-    ir::{Builder, Hint, RuntimeField, Texel, Type, Uniformity, Value},
+    ir::{Builder, Compound, Hint, Member, RuntimeField, Storage, Texel, Type, Uniformity, Value, Variable},
 };
 
 use crate::{
@@ -107,6 +107,20 @@ fn only_exact_arithmetic_is_kept_from_contraction() {
         [b.exact(|b| b.fmul(x, y)), b.fmul(x, y)]
     }));
     assert_eq!((text.matches("OpFMul").count(), text.matches("NoContraction").count()), (2, 1), "{text}");
+}
+
+/// The validation layer never returns from a module that has both.
+#[test]
+fn a_module_that_names_a_member_has_no_decoration_group() {
+    let text = disassemble(&module(|b, [word, _]| {
+        let members = vec![Member { name: "weight".into(), ..Member::at(0, Type::F32) }];
+        let ty = b.define(Compound::Struct { name: String::new(), members, block: true });
+        let (buffer, first) = (b.variable(Variable::new(Storage::Buffer, ty).bound(0, 0, Source::Declared)), b.u32(0));
+        let (x, y) = (b.bitcast(Type::F32, word), b.load_at(buffer, &[first]));
+        [b.exact(|b| b.fmul(x, y))]
+    }));
+    let counts = ["OpMemberName", "NoContraction", "OpDecorationGroup"].map(|word| text.matches(word).count());
+    assert_eq!(counts, [1, 1, 0], "{text}");
 }
 
 #[test]

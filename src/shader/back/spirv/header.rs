@@ -67,7 +67,12 @@ impl Writer<'_> {
     /// Nearly half of a guest's instructions are exact. A group takes one word for each where a decoration takes
     /// three, which is 8% of a module.
     fn decorate_exact(&mut self) {
-        if self.out.exact.is_empty() {
+        // The validation layer flattens groups with a pass of SPIRV-Tools that never ends if it meets an
+        // `OpMemberName`. Guest code has no names, so it keeps its group.
+        if self.out.exact.is_empty() || !self.out.names.words.is_empty() {
+            for at in 0..self.out.exact.len() {
+                self.decorate(self.out.exact[at], Decoration::NoContraction);
+            }
             return;
         }
         let group = self.fresh();
