@@ -111,7 +111,8 @@ impl Context {
     }
 
     /// Starts recording for `submission`, the host's own rising number for a frame or a batch. Call it for each
-    /// command buffer, and again after binding a pipeline or setting state without the context.
+    /// command buffer, and again after binding a pipeline or setting state without the context, and wherever
+    /// Vulkan forgets all state: after `vkCmdExecuteCommands`, and at each subpass of a multiview render pass.
     ///
     /// The handles that follow stay valid until [`PipelineCache::completed`](super::PipelineCache::completed) reaches
     /// that number.

@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use super::{
     Context, Guest, Program, Shared,
+    binder::Binder,
     checks::Checks,
     context::Found,
     key::{Field, Key},
@@ -38,6 +39,20 @@ impl Context {
     #[cold]
     #[inline(never)]
     pub(super) fn miss(&mut self, known: Option<usize>, guest: &dyn Guest, miss: Miss) -> Result<Option<Found>, Error> {
+        let found = self.pursue_or_fall_back(known, guest, miss);
+        if !matches!(found, Ok(Some(_))) {
+            // The host may already have set state of its own for this draw, and no bind will now take note of that.
+            self.binder = Binder::default();
+        }
+        found
+    }
+
+    fn pursue_or_fall_back(
+        &mut self,
+        known: Option<usize>,
+        guest: &dyn Guest,
+        miss: Miss,
+    ) -> Result<Option<Found>, Error> {
         let found = self.pursue(known, guest, miss)?;
         let (None, Miss::Fallback(program)) = (found, miss) else { return Ok(found) };
 

@@ -157,9 +157,12 @@ impl Layout {
         })
     }
 
-    /// The smallest layout that serves `stages`. Where they [can split](Self::can_split), it has both sets and the
-    /// same push constants whichever of them are given.
-    pub(crate) fn derive(stages: &[StageInterface<'_>]) -> Result<Self, Error> {
+    /// The smallest layout that serves `stages`. Where a built-in guest front end chose their bindings, it has
+    /// both sets and the same push constants whichever of them are given.
+    ///
+    /// # Errors
+    /// Two stages disagree on a binding's type, an array has no length, or a set's number is too high.
+    pub fn derive(stages: &[(Stage, &Interface)]) -> Result<Self, Error> {
         let mut bindings = BTreeMap::new();
         for &(stage, interface) in stages {
             for &Resource { set, binding, class, count, .. } in &interface.resources {
