@@ -85,6 +85,7 @@ in_cpp! {
     a_key_keeps_its_static_values
     a_key_keeps_the_static_values_that_it_inherits
     a_pipeline_that_discards_needs_no_viewport
+    a_skipped_draw_leaves_no_stale_static_value
     a_hosts_modules_and_layout_draw_and_dispatch
     a_translator_asks_fails_and_leaves_metadata
     a_miss_skips_times_out_falls_back_or_takes_a_ticket

@@ -241,3 +241,26 @@ TEST(a_pipeline_that_discards_needs_no_viewport) {
         EXPECT(rig.pixel(&draw) == 0);
     }
 }
+
+// The host sets the dynamic state of a draw before it knows whether that will be skipped.
+TEST(a_skipped_draw_leaves_no_stale_static_value) {
+    Rig rig(monolithic);
+    const VkilnDraw fixed = rig.draw(rig.program({1}));
+    const VkDynamicState scissor = VK_DYNAMIC_STATE_SCISSOR;
+    const VkPipelineDynamicStateCreateInfo dynamic{VK_STRUCTURE_TYPE_PIPELINE_DYNAMIC_STATE_CREATE_INFO, nullptr, 0, 1, &scissor};
+    rig.state.info.pDynamicState = &dynamic;
+    for (const auto act : {Script::fails, Script::waits}) {
+        const VkilnDraw skipped = rig.draw(rig.program({2, act}));
+        EXPECT(1 == rig.renderer.frame([&] {
+            const VkRect2D nothing{};
+            OK(vkiln_begin(rig.context, 1));
+            OK(vkiln_bind(rig.context, rig.renderer.commands, &fixed, VKILN_MISS_WAIT, nullptr));
+            vkCmdSetScissor(rig.renderer.commands, 0, 1, &nothing);
+            const VkilnMiss miss = act == Script::fails ? VKILN_MISS_WAIT : VKILN_MISS_SKIP;
+            EXPECT(vkiln_bind(rig.context, rig.renderer.commands, &skipped, miss, nullptr) != VKILN_OK);
+            OK(vkiln_bind(rig.context, rig.renderer.commands, &fixed, VKILN_MISS_WAIT, nullptr));
+            vkCmdDraw(rig.renderer.commands, 3, 1, 0, 0);
+        }));
+    }
+    rig.go = true, rig.go.notify_all();
+}
