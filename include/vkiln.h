@@ -25,6 +25,9 @@
 // The answer to VKILN_ASK_TEXTURE and VKILN_ASK_IMAGE, from a VkilnDimension and a VkilnNumeric.
 #define VKILN_TEXTURE_TYPE(dimension, numeric) ((uint32_t)(dimension) << 2 | (uint32_t)(numeric))
 
+// OR it into the type of a 2D texture that the guest samples with coordinates in texels. The shader scales them.
+#define VKILN_RECTANGLE UINT32_C(64)
+
 // The bits of VkilnOptions.features.
 #define VKILN_FEATURE_FLOAT16 (UINT64_C(1) << 0)
 #define VKILN_FEATURE_FLOAT64 (UINT64_C(1) << 1)

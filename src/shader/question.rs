@@ -20,7 +20,7 @@ pub struct Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum GuestQuestion {
     /// What kind of texture does the handle here name? For a table, the place is that of its first element.
-    /// Answered with a [`TextureType`].
+    /// Answered with a [`TextureType`], or with its [`rectangle`](TextureType::rectangle).
     Texture(Place),
     /// What kind of storage image does the handle here name? Answered with a [`TextureType`].
     Image(Place),
@@ -116,8 +116,13 @@ impl Answer {
 
     /// The answer as a texture type.
     pub fn texture(self) -> Option<TextureType> {
-        let dimension = *Dimension::ALL.get(self.0 as usize >> 2)?;
+        let dimension = *Dimension::ALL.get((self.0 & !RECTANGLE) as usize >> 2)?;
         Some(TextureType { dimension, numeric: Self(self.0 & 3).numeric()? })
+    }
+
+    /// Whether the answer is a texture type that was marked as a [`rectangle`](TextureType::rectangle).
+    pub fn is_rectangle(self) -> bool {
+        self.0 & RECTANGLE != 0 && self.texture().is_some()
     }
 
     /// The answer as a place in a transform feedback buffer.
@@ -192,6 +197,18 @@ pub struct TextureType {
     pub dimension: Dimension,
     /// The type of its texels.
     pub numeric: Numeric,
+}
+
+/// The bit of an answer that lies above every [`TextureType`].
+const RECTANGLE: u32 = 1 << 6;
+
+impl TextureType {
+    /// The answer for a 2D texture of this type that the guest samples with coordinates in texels. The shader scales
+    /// them, so its sampler takes normalized ones as usual.
+    #[inline]
+    pub fn rectangle(self) -> Answer {
+        Answer(Answer::from(self).0 | RECTANGLE)
+    }
 }
 
 /// Where transform feedback puts one output word.

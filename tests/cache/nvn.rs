@@ -10,6 +10,8 @@ use crate::{
 
 const RED: u32 = 0xff00_00ff;
 const GREEN: u32 = 0xff00_ff00;
+/// The colour of one texel of each image, which is 4 by 2.
+const BLUE: u32 = 0xffff_0000;
 /// The guest's address of the storage buffer.
 const ADDRESS: u32 = 0x7654_0000;
 
@@ -49,10 +51,12 @@ fn word(Place { bank, offset }: Place) -> u32 {
 }
 
 fn answer(_: Stage, question: GuestQuestion) -> Answer {
+    let texture = TextureType { dimension: Dimension::D2, numeric: Numeric::Float };
     match question {
         GuestQuestion::Word(place) => word(place).into(),
         GuestQuestion::TableLength(_) => 2.into(),
-        GuestQuestion::Texture(_) => TextureType { dimension: Dimension::D2, numeric: Numeric::Float }.into(),
+        GuestQuestion::Texture(Place { offset: 0x28, .. }) => texture.rectangle(),
+        GuestQuestion::Texture(_) => texture.into(),
         other => panic!("{other:?}"),
     }
 }
@@ -88,12 +92,21 @@ fn pixel(
     draw: impl FnOnce(vk::CommandBuffer),
 ) -> u32 {
     let views = [[1.0, 0.0, 0.0, 1.0], [0.0, 1.0, 0.0, 1.0]].map(|float32| {
-        let (image, view) = canvas.image(COLOR, vk::SampleCountFlags::TYPE_1);
+        let (image, view) =
+            canvas.image_of_size(COLOR, vk::SampleCountFlags::TYPE_1, vk::Extent2D { width: 4, height: 2 });
         let all =
             vk::ImageSubresourceRange::default().aspect_mask(vk::ImageAspectFlags::COLOR).level_count(1).layer_count(1);
         let color = vk::ClearColorValue { float32 };
         canvas.submit(|commands| unsafe {
             rig.device.cmd_clear_color_image(commands, image, vk::ImageLayout::GENERAL, &color, &[all])
+        });
+        let texel = vk::BufferImageCopy::default()
+            .image_subresource(vk::ImageSubresourceLayers::default().aspect_mask(all.aspect_mask).layer_count(1))
+            .image_offset(vk::Offset3D { x: 2, y: 1, z: 0 })
+            .image_extent(vk::Extent3D { width: 1, height: 1, depth: 1 });
+        let blue = canvas.buffer(&BLUE.to_le_bytes());
+        canvas.submit(|commands| unsafe {
+            rig.device.cmd_copy_buffer_to_image(commands, blue, image, vk::ImageLayout::GENERAL, &[texel])
         });
         view
     });
@@ -147,6 +160,19 @@ fn handles_buffers_and_jump_tables_are_where_nvn_keeps_them() {
              ef94002002070909 LDC R9, c[0x2][R9+0x20]
              deb80007a097ff00 TEX.B R0, RZ, R9, 0x0, 2D, 0xf",
             [RED, GREEN],
+        ),
+        // The same texel through normalized coordinates, and through those of a rectangle.
+        (
+            "0103f2000007f004 MOV32I R4, 0x3f200000
+             0103f4000007f005 MOV32I R5, 0x3f400000
+             d830008020570400 TEXS R2, R0, R4, R5, 0x8, 2D, RGBA",
+            [BLUE, BLUE],
+        ),
+        (
+            "010402000007f004 MOV32I R4, 0x40200000
+             0103f8c00007f005 MOV32I R5, 0x3f8c0000
+             d83000a020570400 TEXS R2, R0, R4, R5, 0xa, 2D, RGBA",
+            [BLUE, BLUE],
         ),
         // The image of one handle with the sampler of another, through masks in bank 1.
         (

@@ -78,13 +78,22 @@ impl<'a> Canvas<'a> {
     }
 
     pub fn image(&self, format: vk::Format, samples: vk::SampleCountFlags) -> (vk::Image, vk::ImageView) {
+        self.image_of_size(format, samples, AREA.extent)
+    }
+
+    pub fn image_of_size(
+        &self,
+        format: vk::Format,
+        samples: vk::SampleCountFlags,
+        size: vk::Extent2D,
+    ) -> (vk::Image, vk::ImageView) {
         use vk::{ImageAspectFlags as Aspect, ImageUsageFlags as Usage};
         let (aspects, usage) = match format {
             DEPTH => (Aspect::DEPTH | Aspect::STENCIL, Usage::DEPTH_STENCIL_ATTACHMENT),
             _ => (Aspect::COLOR, Usage::COLOR_ATTACHMENT | Usage::INPUT_ATTACHMENT | Usage::SAMPLED),
         };
         let info = vk::ImageCreateInfo { image_type: vk::ImageType::TYPE_2D, format, samples, ..Default::default() }
-            .extent(AREA.extent.into())
+            .extent(size.into())
             .mip_levels(1)
             .array_layers(1)
             .usage(usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);

@@ -104,6 +104,15 @@ impl Access {
     }
 }
 
+/// A combined image and sampler.
+#[derive(Clone, Copy)]
+struct Filtered {
+    ty: ImageType,
+    image: Value,
+    /// Its size, if its coordinates are in texels.
+    rectangle: Option<Value>,
+}
+
 fn dimension_of(i: &Instruction) -> Lifted<Dimension> {
     let shapes = [Some(D1), Some(D1Array), Some(D2), Some(D2Array), Some(D3), None, Some(Cube), Some(CubeArray)];
     shapes[i.get(Field::Shape) as usize].ok_or_else(|| i.invalid())
@@ -121,19 +130,51 @@ fn short_operands(i: &Instruction, count: usize) -> impl FnMut() -> u32 + use<> 
 
 impl Lifter<'_, '_> {
     /// The image that an access reads. The hardware reads a flat texture of any shape with any flat instruction.
-    fn texture_type(&mut self, handle: Handle, access: &Access, fetches: bool) -> ImageType {
+    ///
+    /// Also gives whether it is a rectangle, whose coordinates are in texels.
+    fn texture_type(&mut self, handle: Handle, access: &Access, fetches: bool) -> (ImageType, bool) {
         let is_flat = |dimension| matches!(dimension, D1 | D1Array | D2 | D2Array);
         let may_be_buffer = fetches && access.dimension == D1;
         let likely_buffer = may_be_buffer && access.level == Level::Exact(RZ) && access.offsets.is_none();
         let likeliest =
             TextureType { dimension: if likely_buffer { Buffer } else { access.dimension }, numeric: Numeric::Float };
-        // What is compared is a depth, so there is nothing to ask.
+        let mut ask = || self.asker.ask(GuestQuestion::Texture(handle.image().at), likeliest);
+        // What is compared is a depth, so only what may be a rectangle is asked about.
         if access.reference.is_some() {
-            return ImageType { compare: true, ..access.shape() };
+            return (ImageType { compare: true, ..access.shape() }, access.dimension == D2 && ask().is_rectangle());
         }
-        let told = self.asker.ask(GuestQuestion::Texture(handle.image().at), likeliest).texture().unwrap_or(likeliest);
+        let answer = ask();
+        let told = answer.texture().unwrap_or(likeliest);
         let fits = is_flat(told.dimension) && is_flat(access.dimension) || may_be_buffer && told.dimension == Buffer;
-        ImageType::sampled(if fits { told.dimension } else { access.dimension }, told.numeric)
+        let dimension = if fits { told.dimension } else { access.dimension };
+        (ImageType::sampled(dimension, told.numeric), dimension == D2 && answer.is_rectangle())
+    }
+
+    /// The image and the sampler of an access that filters.
+    fn filtered(&mut self, i: &Instruction, handle: Handle, access: &Access) -> Lifted<Filtered> {
+        let (ty, is_rectangle) = self.texture_type(handle, access, false);
+        if ty.compare && ty.dimension == D3 || access.offsets.is_some() && ty.is_cube() {
+            return Err(i.unimplemented("Vulkan cannot sample this shape in this way"));
+        }
+        let image = self.sampled_image(i, handle, ty)?;
+        Ok(Filtered { ty, image, rectangle: is_rectangle.then(|| self.first_level_size(image)) })
+    }
+
+    fn first_level_size(&mut self, combined: Value) -> Value {
+        let (plain, level) = (self.b.image_of(combined), self.b.u32(0));
+        self.b.image_size(plain, Some(level))
+    }
+
+    /// A number of texels as a fraction of an image's `size` along one axis.
+    fn fraction(&mut self, texels: Value, size: Value, axis: usize) -> Value {
+        let extent = self.lane_of(size, axis as u32);
+        emit!(self, fdiv(texels, u_to_f((Type::F32), extent)))
+    }
+
+    /// The position or the distance in a register, normalized.
+    fn along_axis(&mut self, texture: Filtered, register: u32, axis: usize) -> Value {
+        let x = self.register(register, Type::F32);
+        texture.rectangle.map_or(x, |size| self.fraction(x, size, axis))
     }
 
     /// An image for an access that needs no sampler.
@@ -188,24 +229,20 @@ impl Lifter<'_, '_> {
     fn coordinate(
         &mut self,
         access: &Access,
-        ty: ImageType,
+        texture: Filtered,
         mut adjust: impl FnMut(&mut Self, usize, Value) -> Value,
     ) -> Value {
-        self.vector(ty.coordinates(), |lifter, axis| {
-            if axis == ty.axes() {
+        self.vector(texture.ty.coordinates(), |lifter, axis| {
+            if axis == texture.ty.axes() {
                 return lifter.float_layer(access.layer);
             }
-            let x = lifter.register(access.axes[axis], Type::F32);
+            let x = lifter.along_axis(texture, access.axes[axis], axis);
             adjust(lifter, axis, x)
         })
     }
 
     fn sampled(&mut self, i: &Instruction, handle: Handle, access: &Access) -> Lifted<Value> {
-        let ty = self.texture_type(handle, access, false);
-        if ty.compare && ty.dimension == D3 || access.offsets.is_some() && ty.is_cube() {
-            return Err(i.unimplemented("Vulkan cannot sample this shape in this way"));
-        }
-        let image = self.sampled_image(i, handle, ty)?;
+        let texture @ Filtered { ty, image, .. } = self.filtered(i, handle, access)?;
         let mut texel = Texel { reference: access.reference.map(|r| self.register(r, Type::F32)), ..Texel::default() };
         // Only a fragment has neighbours to take a level from. Elsewhere they count as equal.
         match (access.level, self.stage == Stage::Fragment) {
@@ -217,7 +254,11 @@ impl Lifter<'_, '_> {
                 [texel.ddx, texel.ddy] = [0, 1].map(|along| {
                     Some(self.vector(ty.axes(), |lifter, axis| {
                         let given = axis < access.shape().axes();
-                        lifter.register(if given { RZ.min(first + axis as u32 * 2 + along) } else { RZ }, Type::F32)
+                        lifter.along_axis(
+                            texture,
+                            if given { RZ.min(first + axis as u32 * 2 + along) } else { RZ },
+                            axis,
+                        )
                     }))
                 });
             }
@@ -234,23 +275,24 @@ impl Lifter<'_, '_> {
             // Vulkan lets only a gather compute its offset.
             Some(offset) if !self.b.inst(offset).is_global() => {
                 self.approximate(i, "measures a computed offset in texels of the first level");
-                let (plain, level) = (self.b.image_of(image), self.b.u32(0));
-                let size = self.b.image_size(plain, Some(level));
-                self.coordinate(access, ty, |lifter, axis, x| {
-                    let [offset, extent] = [offset, size].map(|vector| lifter.lane_of(vector, axis as u32));
-                    emit!(lifter, fadd(x, fdiv(s_to_f((Type::F32), offset), u_to_f((Type::F32), extent))))
+                let size = self.first_level_size(image);
+                self.coordinate(access, texture, |lifter, axis, x| {
+                    let offset = lifter.lane_of(offset, axis as u32);
+                    let texels = emit!(lifter, s_to_f((Type::F32), offset));
+                    let step = lifter.fraction(texels, size, axis);
+                    emit!(lifter, fadd(x, step))
                 })
             }
             offset => {
                 texel.offset = offset;
-                self.coordinate(access, ty, |_, _, x| x)
+                self.coordinate(access, texture, |_, _, x| x)
             }
         };
         Ok(self.b.sample(image, coordinate, texel))
     }
 
     fn fetched(&mut self, i: &Instruction, handle: Handle, access: &Access) -> Lifted<Value> {
-        let ty = self.texture_type(handle, access, true);
+        let (ty, _) = self.texture_type(handle, access, true);
         let (Level::Exact(level), false) = (access.level, ty.is_cube()) else {
             return Err(i.unimplemented("Vulkan cannot fetch from a cube"));
         };
@@ -279,11 +321,11 @@ impl Lifter<'_, '_> {
 
     fn gathered(&mut self, i: &Instruction, handle: Handle, access: &Access) -> Lifted<Value> {
         const EACH_TEXEL: u32 = 2;
-        let ty = self.texture_type(handle, access, false);
-        if !matches!(ty.dimension, D2 | D2Array | Cube | CubeArray) || access.offsets.is_some() && ty.is_cube() {
+        let texture @ Filtered { ty, image, .. } = self.filtered(i, handle, access)?;
+        if !matches!(ty.dimension, D2 | D2Array | Cube | CubeArray) {
             return Err(i.unimplemented("Vulkan cannot gather from this shape in this way"));
         }
-        let (image, coordinate) = (self.sampled_image(i, handle, ty)?, self.coordinate(access, ty, |_, _, x| x));
+        let coordinate = self.coordinate(access, texture, |_, _, x| x);
         let reference = access.reference.map(|reference| self.register(reference, Type::F32));
         let channel = reference.is_none().then(|| self.b.u32(i.get(Field::Component)));
         let gather = |lifter: &mut Self, offsets: Option<Offsets>| {
@@ -494,9 +536,8 @@ impl Lifter<'_, '_> {
             return Err(i.unimplemented("Vulkan gives a level of detail only to a fragment"));
         }
         let handle = self.handle(i, || i.get(Field::B))?;
-        let ty = self.texture_type(handle, &access, false);
-        let image = self.sampled_image(i, handle, ty)?;
-        let coordinate = self.vector(ty.axes(), |lifter, axis| lifter.register(access.axes[axis], Type::F32));
+        let texture @ Filtered { ty, image, .. } = self.filtered(i, handle, &access)?;
+        let coordinate = self.vector(ty.axes(), |lifter, axis| lifter.along_axis(texture, access.axes[axis], axis));
         let levels = self.b.image_lod(image, coordinate);
         self.set_channels(i, i.get(Field::Mask), |lifter, channel| {
             if channel >= 2 {
