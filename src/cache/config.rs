@@ -37,7 +37,7 @@ pub struct Config {
     pub optimize: bool,
     /// Whether the device's extended dynamic state is used.
     pub dynamic_state: bool,
-    /// Whether Vulkan objects get names for debuggers. The instance must have `VK_EXT_debug_utils`.
+    /// Whether pipelines get names for debuggers. The instance must have `VK_EXT_debug_utils`.
     pub name_objects: bool,
     /// A folder that gets the guest code and the SPIR-V of each shader in use.
     pub dump_shaders: Option<PathBuf>,

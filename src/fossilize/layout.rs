@@ -45,8 +45,10 @@ fn sampler(json: &mut Object<'_>, sampler: &mut Sampler) {
     json.field("mipLodBias", &mut sampler.lod_bias);
     json.field("minLod", &mut sampler.min_lod);
     json.field("maxLod", &mut sampler.max_lod);
-    json.switched("anisotropyEnable", "maxAnisotropy", &mut sampler.anisotropy);
-    json.switched("compareEnable", "compareOp", &mut sampler.compare);
+    json.field("anisotropyEnable", &mut sampler.anisotropy);
+    json.field("maxAnisotropy", &mut sampler.max_anisotropy);
+    json.field("compareEnable", &mut sampler.compare);
+    json.field("compareOp", &mut sampler.compare_op);
     json.field("borderColor", &mut sampler.border);
     json.field("unnormalizedCoordinates", &mut sampler.unnormalized);
 }

@@ -88,8 +88,10 @@ fn elaborate() -> Pipeline {
         mag: vk::Filter::LINEAR,
         address_v: vk::SamplerAddressMode::CLAMP_TO_BORDER,
         lod_bias: Exact(-0.1),
-        anisotropy: Some(Exact(4.0)),
-        compare: Some(vk::CompareOp::LESS),
+        anisotropy: true,
+        max_anisotropy: Exact(4.0),
+        compare: false,
+        compare_op: vk::CompareOp::LESS,
         ..Sampler::default()
     };
     let binding = LayoutBinding {

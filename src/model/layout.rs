@@ -70,7 +70,8 @@ pub struct PushRange {
     pub size: u32,
 }
 
-/// An immutable sampler, as in `VkSamplerCreateInfo`.
+/// An immutable sampler, as in `VkSamplerCreateInfo`. Members that are switched off count too: layouts are
+/// compatible only if their samplers were created alike.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sampler {
     /// The filter that magnifies.
@@ -97,11 +98,15 @@ pub struct Sampler {
     pub min_lod: Exact,
     /// The greatest level of detail.
     pub max_lod: Exact,
-    /// The greatest anisotropy, if that filter is on.
-    pub anisotropy: Option<Exact>,
-    /// The depth comparison, if it is on.
+    /// Whether filtering is anisotropic.
+    pub anisotropy: bool,
+    /// The greatest anisotropy.
+    pub max_anisotropy: Exact,
+    /// Whether depths are compared.
+    pub compare: bool,
+    /// The comparison.
     #[serde(with = "raw")]
-    pub compare: Option<vk::CompareOp>,
+    pub compare_op: vk::CompareOp,
     /// The border's colour.
     #[serde(with = "raw")]
     pub border: vk::BorderColor,

@@ -144,18 +144,20 @@ impl Gpu {
         for address in [sampler.address_u, sampler.address_v, sampler.address_w] {
             up_to("an address mode", address, Address::CLAMP_TO_BORDER)?;
         }
-        up_to("a sampler's comparison", sampler.compare.unwrap_or_default(), vk::CompareOp::ALWAYS)?;
+        if sampler.compare {
+            up_to("a sampler's comparison", sampler.compare_op, vk::CompareOp::ALWAYS)?;
+        }
         up_to("a border colour", sampler.border, vk::BorderColor::INT_OPAQUE_WHITE)?;
-        self.require(sampler.anisotropy.is_some(), "samplerAnisotropy")?;
+        self.require(sampler.anisotropy, "samplerAnisotropy")?;
         let in_range = sampler.lod_bias.0.abs() <= self.limits.max_sampler_lod_bias
             && sampler.min_lod.0 <= sampler.max_lod.0
-            && sampler.anisotropy.is_none_or(|most| (1.0..=self.limits.max_sampler_anisotropy).contains(&most.0));
+            && (!sampler.anisotropy || (1.0..=self.limits.max_sampler_anisotropy).contains(&sampler.max_anisotropy.0));
         ensure!(in_range, "the levels of detail or the anisotropy of {sampler:?} are out of range");
         let plain = sampler.min == sampler.mag
             && sampler.mip == vk::SamplerMipmapMode::NEAREST
             && (sampler.min_lod.0, sampler.max_lod.0) == (0.0, 0.0)
             && sampler.address_u.min(sampler.address_v) >= Address::CLAMP_TO_EDGE
-            && (sampler.anisotropy, sampler.compare) == (None, None);
+            && !(sampler.anisotropy || sampler.compare);
         ensure!(plain || !sampler.unnormalized, "{sampler:?} cannot take unnormalized coordinates");
         Ok(())
     }

@@ -234,7 +234,7 @@ impl Made {
     }
 
     fn sampler(&mut self, gpu: &Gpu, shape: ImageShape) -> Result<vk::Sampler, Error> {
-        let sampler = Sampler { compare: shape.compare.then_some(vk::CompareOp::NEVER), ..Sampler::default() };
+        let sampler = Sampler { compare: shape.compare, compare_op: vk::CompareOp::NEVER, ..Sampler::default() };
         // SAFETY: the create-info is valid on every device.
         keep(&mut self.samplers, unsafe { gpu.device.create_sampler(&sampler.create_info(), None) }, "vkCreateSampler")
     }

@@ -16,9 +16,10 @@ TEST(a_hosts_modules_and_layout_draw_and_dispatch) {
     const VkCommandBuffer commands = rig.renderer.commands;
 
     VkSampler sampler;
-    // The unused border colour and the empty binding decide compatibility too.
+    // The unused members and the empty binding decide compatibility too.
     const VkSamplerCreateInfo sampler_info{
-        .sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, .magFilter = VK_FILTER_LINEAR, .borderColor = VK_BORDER_COLOR_INT_OPAQUE_BLACK};
+        .sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, .magFilter = VK_FILTER_LINEAR, .maxAnisotropy = 1,
+        .compareOp = VK_COMPARE_OP_ALWAYS, .borderColor = VK_BORDER_COLOR_INT_OPAQUE_BLACK};
     check(vkCreateSampler(device, &sampler_info, nullptr, &sampler));
     OK(vkiln_describe_sampler(rig.cache, sampler, &sampler_info));
     const VkDescriptorSetLayoutBinding bindings[]{

@@ -94,6 +94,7 @@ fn answer(random: &mut Rng, question: Question) -> Option<Answer> {
         Question::Guest(GuestQuestion::Word(_)) => random.u32(..16) * 8,
         _ if random.bool() => return None,
         Question::Guest(GuestQuestion::ImageFormat(_)) => random.u32(..130),
+        Question::Guest(GuestQuestion::Texture(_)) => random.u32(..40) | u32::from(random.bool()) << 6,
         Question::Guest(_) => random.u32(..40),
         Question::State(StateQuestion::Varying(_) | StateQuestion::Captured(_)) => return Some(Answer::UNKNOWN),
         Question::State(_) => random.u32(..5),

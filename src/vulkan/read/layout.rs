@@ -23,8 +23,10 @@ pub unsafe fn sampler(info: &vk::SamplerCreateInfo<'_>) -> Result<Sampler, Error
         lod_bias: Exact(info.mip_lod_bias),
         min_lod: Exact(info.min_lod),
         max_lod: Exact(info.max_lod),
-        anisotropy: is_on(info.anisotropy_enable).then_some(Exact(info.max_anisotropy)),
-        compare: is_on(info.compare_enable).then_some(info.compare_op),
+        anisotropy: is_on(info.anisotropy_enable),
+        max_anisotropy: Exact(info.max_anisotropy),
+        compare: is_on(info.compare_enable),
+        compare_op: info.compare_op,
         border: if has_border { info.border_color } else { vk::BorderColor::default() },
         unnormalized: is_on(info.unnormalized_coordinates),
     })
