@@ -70,7 +70,7 @@ impl Writer<'_> {
         let inst = self.program.inst(value);
         if inst.ty == to {
             self.operand(value, beside);
-        } else if inst.op == Op::Constant && inst.ty.bits() == to.bits() {
+        } else if inst.op == Op::Constant && inst.ty.bits() == to.bits() && !self.out.slots[value.index()].is_opaque {
             self.literal(to, inst.immediate);
         } else {
             put!(self, to, b'(', value, b')');

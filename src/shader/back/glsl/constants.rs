@@ -90,7 +90,7 @@ impl Writer<'_> {
         let count = match program.compound(ty) {
             None if ty.lanes() == 1 => return self.literal(ty, 0),
             None | Some(Compound::Matrix { .. }) => return put!(self, ty, "(0)"),
-            Some(_) => self.fixed_count(ty),
+            Some(_) => self.program.fixed_count(ty),
         };
         let Some(count) = count else { return self.refuse("the zero of an array whose length is specialized") };
         put!(self, ty, b'(');
@@ -188,11 +188,17 @@ impl Writer<'_> {
     fn declare_spec_constant(&mut self, value: Value, inst: &Inst, name: Span) {
         let (program, id) = (self.program, inst.immediate as u32);
         let default = program.operands(value)[0];
-        let axis_in = |mode: &Mode| match mode {
-            Mode::LocalSize(size) => size.iter().position(|&axis| axis == value),
-            _ => None,
+        let axis_of = |constant: Value| {
+            program.modes().iter().find_map(|mode| match mode {
+                Mode::LocalSize(size) => size.iter().position(|&axis| axis == constant),
+                _ => None,
+            })
         };
-        let has_id = |(_, other): (Value, &Inst)| (other.op, other.immediate) == (inst.op, inst.immediate);
+        // GLSL lets one constant share its id with an axis of the workgroup.
+        let has_id = |(constant, other): (Value, &Inst)| {
+            (other.op, other.immediate) == (inst.op, inst.immediate)
+                && axis_of(constant).is_some() == axis_of(value).is_some()
+        };
         let bits = program.inst(default).immediate;
         if is_spelled_by_bits(inst.ty, bits) && (inst.ty != Type::F32 || is_signalling(bits as u32)) {
             self.refuse("a specialization constant whose default has no literal");
@@ -208,7 +214,7 @@ impl Writer<'_> {
             });
         } else if program.globals().take_while(|&(other, _)| other != value).any(has_id) {
             self.refuse("two different specialization constants with one id");
-        } else if let Some(axis) = program.modes().iter().find_map(axis_in) {
+        } else if let Some(axis) = axis_of(value) {
             // The workgroup's size has declared this id already.
             self.declare_value(true, inst.ty, name, |this| {
                 this.yielding(inst.ty, Type::U32, |this| put!(this, "gl_WorkGroupSize.", b"xyz"[axis]));

@@ -105,8 +105,12 @@ impl Writer<'_> {
     }
 
     fn assign(&mut self, target: Span, phi: Value, source: Value) {
+        let ty = self.program.type_of(phi);
+        if self.program.type_of(source) == ty {
+            return self.copy(ty, target, source);
+        }
         put!(self, Indent, target, " = ");
-        self.bitcast(source, self.program.type_of(phi), Beside::Nothing);
+        self.bitcast(source, ty, Beside::Nothing);
         put!(self, ";\n");
     }
 
@@ -136,14 +140,15 @@ impl Writer<'_> {
             }
         }
         ready.extend((0..moves.len()).rev().filter(|&at| moves[at].readers == 0));
-        let (mut blocked, mut deferred) = (0..moves.len(), SmallVec::<[(Span, Span); 2]>::new());
+        let (mut blocked, mut deferred) = (0..moves.len(), SmallVec::<[(Value, Span); 2]>::new());
         while let Some(at) = ready.pop().or_else(|| blocked.next()) {
             let Some(source) = moves[at].source.take() else { continue };
             let phi = Value(first + at as u32);
             let mut target = self.out.slots[phi.index()].name;
             if moves[at].readers != 0 {
                 let temporary = self.temporary(program.type_of(phi), jump);
-                deferred.push((std::mem::replace(&mut target, temporary), temporary));
+                deferred.push((phi, temporary));
+                target = temporary;
             }
             self.assign(target, phi, source);
             self.each_read(source, header, &mut |read| {
@@ -152,7 +157,7 @@ impl Writer<'_> {
             });
         }
         for (phi, temporary) in deferred {
-            put!(self, Indent, phi, " = ", temporary, ";\n");
+            self.copy(program.type_of(phi), phi, temporary);
         }
     }
 

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::shader::{
     back::needs::Needs,
-    ir::{Inst, Kind, Op, Scalar, Type, Value, Yields},
+    ir::{Inst, Kind, Op, Scalar, Traits, Type, Value, Yields},
 };
 
 pub(super) const LANES: &[u8; 4] = b"xyzw";
@@ -119,27 +119,18 @@ impl Writer<'_> {
 
     #[inline(never)]
     fn uncommon(&mut self, value: Value, inst: &Inst, operands: &[Value], beside: Beside) {
-        let program = self.program;
         match inst.op {
             Op::Extract => self.extract(inst),
-            Op::ExtractAt => {
-                put!(self, At(operands[0], Beside::Tight));
-                self.index(program.type_of(operands[0]), operands[1]);
-            }
             Op::Load => self.load(operands[0]),
             Op::Access | Op::Element => self.pointer(value, inst, operands),
             Op::Bitcast => self.bitcast(operands[0], inst.ty, beside),
-            Op::Construct => put!(self, inst.ty, b'(', List(written_operands(program, inst).iter().copied()), b')'),
+            Op::Construct if self.has_specialized_length(inst.ty) => {
+                self.refuse("a constructor for an array whose length is specialized");
+            }
+            Op::Construct => {
+                put!(self, inst.ty, b'(', List(written_operands(self.program, inst).iter().copied()), b')')
+            }
             Op::Select => self.select([operands[0], operands[1], operands[2]], beside),
-            Op::Swizzle => self.swizzle(inst, [operands[0], operands[1]]),
-            Op::Product => self.enclosed(beside, |this| {
-                put!(this, At(operands[0], Beside::Infix), " * ", At(operands[1], Beside::Infix));
-            }),
-            Op::OuterProduct => put!(self, "outerProduct(", operands[0], ", ", operands[1], b')'),
-            Op::Transpose => put!(self, "transpose(", operands[0], b')'),
-            Op::ArrayLength => self.array_length(operands[0]),
-            Op::Reduce => self.reduce(value, inst, operands),
-            Op::QuadSwap => self.quad_swap(operands[0], operands[1]),
             Op::Combine
             | Op::ImageOf
             | Op::Sample
@@ -152,6 +143,40 @@ impl Writer<'_> {
             | Op::ImageLod
             | Op::ImageLevels
             | Op::ImageSamples => self.image_expression(value, inst, operands),
+            _ if self.would_fold(inst, operands) => self.unfolded(value, inst, beside),
+            _ => self.computed(value, inst, operands, beside),
+        }
+    }
+
+    /// Writes an operation on constants with the first of them in a variable.
+    #[cold]
+    fn unfolded(&mut self, value: Value, inst: &Inst, beside: Beside) {
+        let first = written_operands(self.program, inst)[0];
+        let name = self.hide(self.program.type_of(first), first);
+        let known = self.out.slots[first.index()];
+        let slot = &mut self.out.slots[first.index()];
+        (slot.name, slot.is_opaque) = (name, true);
+        self.computed(value, inst, self.program.operands(value), beside);
+        self.out.slots[first.index()] = known;
+    }
+
+    #[inline(always)]
+    fn computed(&mut self, value: Value, inst: &Inst, operands: &[Value], beside: Beside) {
+        let program = self.program;
+        match inst.op {
+            Op::ExtractAt => {
+                put!(self, At(operands[0], Beside::Tight));
+                self.index(program.type_of(operands[0]), operands[1]);
+            }
+            Op::Swizzle => self.swizzle(inst, [operands[0], operands[1]]),
+            Op::Product => self.enclosed(beside, |this| {
+                put!(this, At(operands[0], Beside::Infix), " * ", At(operands[1], Beside::Infix));
+            }),
+            Op::OuterProduct => put!(self, "outerProduct(", operands[0], ", ", operands[1], b')'),
+            Op::Transpose => put!(self, "transpose(", operands[0], b')'),
+            Op::ArrayLength => self.array_length(operands[0]),
+            Op::Reduce => self.reduce(value, inst, operands),
+            Op::QuadSwap => self.quad_swap(operands[0], operands[1]),
             _ => self.tabled(inst, operands, beside),
         }
     }
@@ -190,16 +215,12 @@ impl Writer<'_> {
             Yields::Converted(kind) => read_as(kind, inst.ty),
             _ => inst.ty,
         };
-        let folds = matches!(info.operands[0], Kind::Float | Kind::Narrow) && self.would_fold(inst, operands);
-        let literal = folds.then(|| self.hide_constant(first));
         let beside = if natural == inst.ty { beside } else { Beside::Nothing };
         self.yielding(inst.ty, natural, |this| this.apply(inst, operands, [working, natural], beside));
-        if let Some(literal) = literal {
-            self.out.slots[first.index()].name = literal;
-        }
     }
 
-    /// Whether the compiler would compute a float operation itself. glslang does that in doubles, which rounds otherwise.
+    /// Whether the compiler would compute an operation itself. glslang keeps floats in doubles, which rounds otherwise,
+    /// gives a remainder the dividend's sign, and gets narrow integers wrong.
     #[inline]
     fn would_fold(&self, inst: &Inst, operands: &[Value]) -> bool {
         let program = self.program;
@@ -209,14 +230,7 @@ impl Writer<'_> {
             }
             program.inst(value).is_global()
         };
-        operands.iter().all(is_literal) && !inst.is_global()
-    }
-
-    /// Makes the name of a constant that of a new variable which holds it. Gives the name that it had.
-    #[cold]
-    fn hide_constant(&mut self, constant: Value) -> Span {
-        let name = self.hide(self.program.type_of(constant), constant);
-        std::mem::replace(&mut self.out.slots[constant.index()].name, name)
+        operands.iter().all(is_literal) && !inst.is_global() && inst.op.is(Traits::PURE)
     }
 
     #[inline]

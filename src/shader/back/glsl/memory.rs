@@ -76,7 +76,7 @@ impl Writer<'_> {
     pub(super) fn store(&mut self, pointer: Value, value: Value) {
         let ty = self.program.type_of(pointer);
         if ty.storage() != Some(Storage::Output) {
-            return put!(self, Indent, pointer, " = ", value, ";\n");
+            return self.copy(ty.pointee(), pointer, value);
         }
         if self.program.stage() == Stage::TessControl && !self.is_own_output(pointer) {
             self.refuse("a write to a patch's vertex that may be another invocation's");
@@ -97,7 +97,7 @@ impl Writer<'_> {
     /// own array may have another length or sign, or be spread over `gl_in`.
     fn varying_elements(&self, ty: Type) -> Option<(Type, u32)> {
         let Some(&Compound::Array { element, .. }) = self.program.compound(ty) else { return None };
-        Some((element, self.fixed_count(ty)? as u32))
+        Some((element, self.program.fixed_count(ty)? as u32))
     }
 
     fn load_varying(&mut self, pointer: Value, ty: Type, path: &mut Path) {
@@ -116,6 +116,14 @@ impl Writer<'_> {
     fn store_varying(&mut self, pointer: Value, value: Value, ty: Type, path: &mut Path) {
         if let Some((element, length)) = self.varying_elements(ty) {
             return self.each_element(length, path, |this, path| this.store_varying(pointer, value, element, path));
+        }
+        if self.has_specialized_length(ty) {
+            let target = self.spell(|this| this.place(pointer, path));
+            let source = self.spell(|this| {
+                put!(this, value);
+                this.subscripts(path);
+            });
+            return self.copy(ty, target, source);
         }
         put!(self, Indent);
         self.place(pointer, path);

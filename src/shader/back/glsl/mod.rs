@@ -7,6 +7,7 @@ mod built_ins;
 mod cast;
 mod constants;
 mod control;
+mod copy;
 mod dialect;
 mod expression;
 mod header;
@@ -138,6 +139,7 @@ impl<'a> Writer<'a> {
     fn write(mut self) -> Result<String, Error> {
         self.need_stage();
         self.plan();
+        self.find_specialized_lengths();
         self.declare_modes();
         self.declare_specialized();
         self.declare_variables();

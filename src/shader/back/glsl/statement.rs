@@ -37,6 +37,10 @@ impl Writer<'_> {
         }
         match inst.op {
             Op::Store => self.store(operands[0], operands[1]),
+            Op::Load if self.has_specialized_length(inst.ty) => {
+                let name = self.hold(value);
+                self.copy(inst.ty, name, operands[0]);
+            }
             Op::Insert | Op::InsertAt => self.insert(value, inst, operands),
             Op::Barrier => self.barrier(self.program.barrier(value)),
             Op::BeginInterlock | Op::EndInterlock => self.interlock(inst.op),
@@ -63,15 +67,14 @@ impl Writer<'_> {
         let (whole, part) = (operands[0], operands[1]);
         let name = self.inherit(value, whole).unwrap_or_else(|| {
             let name = self.hold(value);
-            put!(self, Indent, name, " = ", whole, ";\n");
+            self.copy(inst.ty, name, whole);
             name
         });
-        put!(self, Indent, name);
-        match operands.get(2) {
-            Some(&index) => _ = self.index(inst.ty, index),
-            None => _ = self.part(inst.ty, inst.immediate),
-        }
-        put!(self, " = ", part, ";\n");
+        let selector = self.spell(|this| match operands.get(2) {
+            Some(&index) => _ = this.index(inst.ty, index),
+            None => _ = this.part(inst.ty, inst.immediate),
+        });
+        self.copy(self.program.type_of(part), (name, selector), part);
     }
 
     fn emit(&mut self, op: Op, stream: Value) {

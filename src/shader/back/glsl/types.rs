@@ -12,13 +12,14 @@ use crate::shader::{
     ir::{Compound, ImageType, ImageUse, Member, Op, Scalar, Type, Value},
 };
 
-/// What has been written of a struct.
+/// What is known of a compound type, and what has been written of a struct.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Known {
     /// Its name, once it is declared.
     name: Span,
     /// Where the names of its members start, once they have any.
     members: Option<u32>,
+    pub has_specialized_length: bool,
 }
 
 /// The name of a scalar or a vector.
@@ -85,15 +86,6 @@ impl<'a> Writer<'a> {
         self.dimensions(ty);
     }
 
-    /// How many parts `ty` has, unless the pipeline or the bound resource decides.
-    #[inline]
-    pub(super) fn fixed_count(&self, ty: Type) -> Option<usize> {
-        match self.program.compound(ty) {
-            Some(&Compound::Array { length, .. }) => self.program.constant_bits(length?).map(|length| length as usize),
-            _ => self.program.part_count(ty),
-        }
-    }
-
     fn struct_name(&mut self, ty: Type, name: &str, members: &[Member]) -> Span {
         let number = ty.compound_index();
         if self.out.types[number].name.is_empty() {
@@ -154,12 +146,12 @@ impl<'a> Writer<'a> {
             return member.ty;
         }
         let number = number.min(i32::MAX as u64) as u32;
-        let is_past = |count: usize| number as usize >= count;
-        match self.fixed_count(ty) {
-            Some(count) if is_past(count) => put!(self, b'[', count.saturating_sub(1) as u32, b']'),
-            // glslang checks against a specialized length's default, which the pipeline may raise.
-            None if matches!(self.program.compound(ty), Some(Compound::Array { length: Some(_), .. }))
-                && self.program.part_count(ty).is_none_or(is_past) =>
+        match self.program.fixed_count(ty) {
+            Some(count) if number as usize >= count => put!(self, b'[', count.saturating_sub(1) as u32, b']'),
+            // glslang checks against a specialized length's default, which the pipeline may raise, and takes a
+            // computed length to be 1.
+            None if number != 0
+                && matches!(self.program.compound(ty), Some(Compound::Array { length: Some(_), .. })) =>
             {
                 put!(self, b'[', self.hide(Type::I32, number), b']');
             }
