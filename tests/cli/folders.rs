@@ -111,3 +111,16 @@ fn what_goes_out_to_fossilize_comes_back_and_warms() {
     assert_eq!([&imported["recipes"], &imported["torn"]], [&exported["recipes"], &0.into()]);
     assert_eq!(Vkiln::on("radv", "warm").cache(&target).succeeds()["recipes"], imported["added"]);
 }
+
+#[test]
+fn an_export_that_fails_keeps_the_old_file_and_a_merge_keeps_its_kind() {
+    let (source, root) = (copy_of_kept_folder(), tempdir().unwrap());
+    let fossil = root.path().join("all.foz");
+    export(source.path(), &fossil).succeeds();
+    let before = Files::of(root.path());
+    export(source.path(), &fossil).words("--only xyz").error();
+    assert!(Files::of(root.path()) == before);
+
+    Vkiln::without_gpu("merge").arg(&fossil).arg("-o").arg(&fossil).succeeds();
+    assert!(vkiln::fossilize::is_archive(&fossil) && root.path().read_dir().unwrap().count() == 1);
+}

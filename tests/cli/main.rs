@@ -11,6 +11,10 @@ mod formats;
 mod packs;
 mod play;
 mod settings;
+mod shaders;
 mod support;
+#[allow(dead_code, reason = "shared with the tests of SPIR-V as input")]
+#[path = "../spirv/tools.rs"]
+mod tools;
 mod translate;
 mod warm;

@@ -111,3 +111,18 @@ fn the_gpu_can_be_chosen() {
     assert!(error.contains("Voodoo") && error.contains("0: llvmpipe"), "{error}");
     assert!(Vkiln::without_gpu("gpus").error().contains("no Vulkan driver"));
 }
+
+#[test]
+fn a_draw_may_blend_with_the_constant_which_is_zero() {
+    let mut case = case("features", "arrays/sampler-2-varying-frag");
+    let (kept, lost) = ("ONE_MINUS_CONSTANT_COLOR", "CONSTANT_ALPHA");
+    let blend = json!({
+        "src_color": lost, "dst_color": kept, "color_op": "ADD", "src_alpha": lost, "dst_alpha": kept, "alpha_op": "ADD",
+    });
+    case["target"]["colors"] = json!(["R8G8B8A8_UNORM"]);
+    case["steps"][1]["state"] = json!({ "blend": [blend] });
+    case["steps"][2] =
+        json!({ "op": "expect_rect", "rect": [0, 0, 8, 8], "color": [0, 0, 0, 0], "tolerance": [0, 0, 0, 0] });
+    let folder = tempdir().unwrap();
+    Vkiln::on("lavapipe", "play").arg(capture(folder.path(), &[case])).passes();
+}

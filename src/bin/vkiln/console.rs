@@ -70,13 +70,30 @@ impl Console {
 
     /// Prints the error that ended a command.
     pub fn fail(&self, error: &anyhow::Error) -> ExitCode {
-        eprintln!("error: {error:#}");
+        remark(format_args!("error: {error:#}"));
         if self.json {
-            // Standard error already has the message, and there is nowhere to report a second failure.
-            let _ = print(&format!("{}\n", serde_json::json!({ "error": format!("{error:#}") })));
+            print_json_error(&format!("{error:#}"));
         }
         ExitCode::FAILURE
     }
+}
+
+/// Prints clap's help or its complaint, and exits.
+pub fn refuse_arguments(error: &clap::Error) -> ! {
+    if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+        print_json_error(error.to_string().trim_start_matches("error: ").trim_end());
+    }
+    error.exit()
+}
+
+fn print_json_error(message: &str) {
+    // Standard error has the message too, and there is nowhere to report a second failure.
+    let _ = print(&format!("{}\n", serde_json::json!({ "error": message })));
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic if that is full or has no reader.
+pub fn remark(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
 }
 
 /// A bar on standard error that clears itself when dropped. It shows only on a terminal.

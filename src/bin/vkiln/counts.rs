@@ -5,6 +5,8 @@ use std::{fmt, ops::AddAssign, time::Duration};
 use serde::{Deserialize, Serialize};
 use vkiln::{PipelineCache, Statistics};
 
+use crate::console;
+
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Counts {
     /// Distinct pipelines that became ready.
@@ -38,7 +40,7 @@ impl Counts {
         let unsaved = cache.flush().err();
         let mut problems: Vec<_> = cache.problems().into_iter().chain(unsaved).map(|error| error.to_string()).collect();
         problems.dedup();
-        problems.iter().for_each(|problem| eprintln!("warning: {problem}"));
+        problems.iter().for_each(|problem| console::remark(format_args!("warning: {problem}")));
         Self::of(cache)
     }
 }

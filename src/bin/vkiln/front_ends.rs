@@ -98,12 +98,13 @@ impl Emit {
         let options = &Options::default();
         match self {
             Self::Asm if code.translator == Maxwell::NAME => return Ok(Maxwell::disassemble(code)?.into()),
+            Self::Asm => return Err(Error::Unimplemented("disassembly of SPIR-V".into())),
             Self::Glsl => return glsl(code, options, asker, Dialect::Vulkan).map(Emitted::from),
             Self::Opengl => {
                 let units = earlier.iter().fold(Units::default(), |units, stage| units.after(stage));
                 return glsl(code, &Options::open_gl(), asker, Dialect::OpenGl(units)).map(Emitted::from);
             }
-            _ => {}
+            Self::Spirv | Self::Ir => {}
         }
         let mut emitted = Emitted::from(translator(code)?.translate(code, options, asker)?);
         if self == Self::Ir {

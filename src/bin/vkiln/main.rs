@@ -28,6 +28,6 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, console } = Cli::parse();
+    let Cli { command, console } = Cli::try_parse().unwrap_or_else(|error| console::refuse_arguments(&error));
     command.run(&console).unwrap_or_else(|error| console.fail(&error))
 }

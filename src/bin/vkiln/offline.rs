@@ -153,13 +153,13 @@ impl Batch {
     }
 
     /// Adds those shaders of `case` that no earlier case had.
-    pub fn add_case(&mut self, case: &Case, form: Form, route: Route) -> Result<()> {
+    pub fn add_case(&mut self, case: &Case, file_stem: &str, form: Form, route: Route) -> Result<()> {
         let (scene, mut earlier) = (Arc::new(Scene::of(case)?), Vec::new());
         for shader in &case.shaders {
             let stage = stage_name(shader.stage);
             let code = Arc::new(front_ends::shader_code(shader, form, route).context(stage)?);
             let position = *self.positions.entry(code.clone()).or_insert_with(|| {
-                let (name, file_stem) = (format!("{} {stage}", case.name), format!("{}.{stage}", case.file_stem()));
+                let (name, file_stem) = (format!("{} {stage}", case.name), format!("{file_stem}.{stage}"));
                 let (scene, earlier) = (Some(scene.clone()), earlier.clone());
                 self.jobs.push(Job { name, file_stem, code, scene, block: Vec::new(), earlier });
                 self.jobs.len() - 1

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use ash::vk;
 use serde::{Deserialize, Deserializer};
-use vkiln::shader::{Dimension, Stage};
+use vkiln::shader::{Dimension, Resource, Stage};
 
 use super::{
     Format, Step,
@@ -78,12 +78,6 @@ impl Case {
     pub fn texture_index(&self, name: &str) -> Result<usize> {
         self.textures.keys().position(|known| known == name).with_context(|| format!("no texture is named {name:?}"))
     }
-
-    /// The case's name, made safe to begin a file's name.
-    pub fn file_stem(&self) -> String {
-        let safe = |letter: char| letter.is_ascii_alphanumeric() || "-.+@".contains(letter);
-        self.name.trim_start_matches('.').chars().take(200).map(|c| if safe(c) { c } else { '_' }).collect()
-    }
 }
 
 #[derive(Deserialize)]
@@ -137,6 +131,12 @@ pub struct Binding {
     pub set: u32,
     pub binding: u32,
     pub resources: Vec<String>,
+}
+
+impl Binding {
+    pub fn is_for(&self, resource: &Resource) -> bool {
+        (self.set, self.binding) == (resource.set, resource.binding)
+    }
 }
 
 #[derive(Deserialize)]

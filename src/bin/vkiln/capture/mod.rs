@@ -12,5 +12,5 @@ mod values;
 pub use case::{Binding, Case, Form, Sampler, Shader, Target, Texture, stage_name};
 pub use format::Format;
 pub use guest::GuestState;
-pub use reader::{Reader, Selection};
+pub use reader::{Line, Reader, Selection};
 pub use step::{Draw, ExpectBuffer, ExpectImage, ExpectRect, Scalar, Step, Surface};

@@ -8,6 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 use crate::console::Problem;
@@ -38,6 +39,8 @@ impl Selection {
 /// A case that is not parsed yet.
 pub struct Line {
     pub name: String,
+    /// Begins the names of the files that are made of it. No other case has the same.
+    pub file_stem: String,
     /// One JSON object, with no line break.
     pub json: Vec<u8>,
 }
@@ -47,6 +50,8 @@ pub struct Reader {
     input: Option<Box<dyn BufRead>>,
     selection: Selection,
     lines_read: usize,
+    /// Those of all the cases so far, selected or not, in lower case.
+    file_stems: FxHashSet<String>,
 }
 
 impl Reader {
@@ -75,16 +80,32 @@ impl Reader {
         } else {
             Box::new(input)
         };
-        let mut reader = Self { input: Some(input), selection, lines_read: 0 };
+        let mut reader = Self { input: Some(input), selection, lines_read: 0, file_stems: FxHashSet::default() };
         reader.check_start()?;
         Ok(reader)
     }
 
-    /// Refuses a binary file at once, where each of its "lines" would otherwise be reported.
+    /// Refuses another kind of file at once, where each of its lines would otherwise be reported.
     fn check_start(&mut self) -> Result<()> {
         let start = self.input.as_mut().map(|input| input.fill_buf()).transpose()?.unwrap_or_default();
-        ensure!(!start.iter().take(64).any(|&byte| byte == 0), "it is not a capture, which is UTF-8 JSON lines");
+        let is_binary = start.iter().take(64).any(|&byte| byte == 0);
+        let begins_a_case = |line: &[u8]| {
+            line.split(|&byte| byte == b'"')
+                .next()
+                .is_some_and(|head| head.len() < line.len() && head.trim_ascii_end().ends_with(b"{"))
+        };
+        let is_other_text =
+            start.trim_ascii().contains(&b'\n') && !start.split(|&byte| byte == b'\n').any(begins_a_case);
+        ensure!(!is_binary && !is_other_text, "it is not a capture, which has one JSON object a line, in UTF-8");
         Ok(())
+    }
+
+    /// `name`, made safe to begin a file's name. Where an earlier case came to the same, the line's number follows.
+    fn file_stem(&mut self, name: &str) -> String {
+        let safe = |letter: char| if letter.is_ascii_alphanumeric() || "-.+@".contains(letter) { letter } else { '_' };
+        let stem: String = name.trim_start_matches('.').chars().take(200).map(safe).collect();
+        let is_free = !stem.is_empty() && self.file_stems.insert(stem.to_ascii_lowercase());
+        if is_free { stem } else { format!("{stem}~{}", self.lines_read) }
     }
 
     fn read_line(&mut self) -> Result<Option<Vec<u8>>> {
@@ -115,8 +136,9 @@ impl Reader {
                 continue;
             }
             let Named { name } = serde_json::from_slice(&json).context("not a case")?;
+            let file_stem = self.file_stem(&name);
             if self.selection.takes(&name) {
-                return Ok(Some(Line { name, json }));
+                return Ok(Some(Line { name, file_stem, json }));
             }
         }
         Ok(None)
@@ -146,6 +168,16 @@ mod tests {
     fn a_bad_line_fails_alone() {
         let text = "\u{feff}{\"name\":\"a\"}\r\n\r\n{\"name\":\n[]\n{\"name\":\"b\"}";
         assert_eq!(names(text.into()), ["a", "line 3", "line 4", "b"]);
+    }
+
+    #[test]
+    fn no_two_cases_share_their_files() {
+        let text = ["a/b", "A_b", "水", "火", "", "../c"].map(|name| format!("{{\"name\":\"{name}\"}}\n")).concat();
+        let lines = Reader::new(Cursor::new(text), Selection::default()).unwrap();
+        assert_eq!(
+            lines.map(|line| line.unwrap().file_stem).collect::<Vec<_>>(),
+            ["a_b", "A_b~2", "_", "_~4", "~5", "_c"]
+        );
     }
 
     #[test]

@@ -75,7 +75,7 @@ pub fn maybe_named<'de, D: Deserializer<'de>, T: Named>(input: D) -> Result<Opti
     name.map(|name| T::from_name(&name)).transpose().map_err(de::Error::custom)
 }
 
-/// Each row gives an enum and its last value in core Vulkan 1.0. `ash` prints exactly the names that captures use.
+/// Each row gives an enum and the last value that captures use. `ash` prints exactly the same names.
 macro_rules! named_by_ash {
     ($($enum:ident: $last:ident),* $(,)?) => {$(
         impl Named for vk::$enum {
@@ -98,7 +98,7 @@ named_by_ash! {
     Format: ASTC_12X12_SRGB_BLOCK,
     FrontFace: CLOCKWISE,
     PrimitiveTopology: PATCH_LIST,
-    SamplerAddressMode: CLAMP_TO_BORDER,
+    SamplerAddressMode: MIRROR_CLAMP_TO_EDGE,
     SamplerMipmapMode: LINEAR,
     VertexInputRate: INSTANCE,
 }

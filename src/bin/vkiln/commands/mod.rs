@@ -44,6 +44,8 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<ExitCode> {
+        // A command that has no use for the settings still reports a file that is missing or wrong.
+        console.config(None)?;
         match self {
             Self::Play(args) => console.report(&args.run(console)?),
             Self::Warm(args) => console.report(&args.run(console)?),

@@ -68,7 +68,8 @@ impl Args {
             let (name, outcome) = match line {
                 Ok(line) => {
                     bar.set_message(format!("{} failed; {}", summary.failed.len(), line.name));
-                    (line.name, supervisor.play(&line.json)?)
+                    let outcome = supervisor.play(&line)?;
+                    (line.name, outcome)
                 }
                 Err(Problem { name, reason }) => (name, Outcome::Failed(reason)),
             };

@@ -76,6 +76,10 @@ impl Args {
         let (batch, is_capture) =
             self.read(&mut summary.errors).with_context(|| format!("cannot read {}", self.input.display()))?;
         ensure!(batch.jobs.len() + summary.errors.len() > 0, "{} has no case to take", self.input.display());
+        let resolved = |path: &PathBuf| fs::canonicalize(path).ok();
+        let is_input =
+            self.output.as_ref().and_then(resolved).is_some_and(|output| Some(output) == resolved(&self.input));
+        ensure!(!is_input, "the output would replace the input, {}", self.input.display());
         if let (Some(folder), true) = (&self.output, is_capture) {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         }
@@ -112,7 +116,8 @@ impl Args {
     /// The input's shaders, and whether it is a capture. A case that cannot be read adds to `problems`.
     fn read(&self, problems: &mut Vec<Problem>) -> Result<(Batch, bool)> {
         let (mut file, mut bytes, mut batch) = (File::open(&self.input)?, Vec::new(), Batch::default());
-        file.by_ref().take(4).read_to_end(&mut bytes)?;
+        // Enough for the reader of captures to tell other text from its own.
+        file.by_ref().take(4096).read_to_end(&mut bytes)?;
         if let Some(container) = Container::of(&bytes) {
             file.read_to_end(&mut bytes)?;
             let name = self.input.display().to_string();
@@ -128,7 +133,7 @@ impl Args {
         for line in lines {
             let added = line.and_then(|line| {
                 Case::parse(&line.json)
-                    .and_then(|case| batch.add_case(&case, self.form, Route::Ir))
+                    .and_then(|case| batch.add_case(&case, &line.file_stem, self.form, Route::Ir))
                     .map_err(|error| Problem::new(line.name, error))
             });
             problems.extend(added.err());

@@ -50,6 +50,8 @@ pub struct Gpu {
     pub properties: vk::PhysicalDeviceProperties,
     pub features: DeviceFeatures,
     pub(super) queue_family: u32,
+    /// Whether samplers have `MIRROR_CLAMP_TO_EDGE`.
+    pub(super) mirrors_once: bool,
     /// `vkCmdBeginRendering` and `vkCmdEndRendering`, under whichever name the device has them.
     pub(super) rendering: Option<(vk::PFN_vkCmdBeginRendering, vk::PFN_vkCmdEndRendering)>,
     pub(super) allocator: ManuallyDrop<Mutex<Allocator>>,
@@ -66,9 +68,10 @@ impl Gpu {
         ensure!(api_version >= vk::API_VERSION_1_1, "{name} is older than Vulkan 1.1");
 
         // SAFETY: `physical` belongs to the instance, which was made for at least `api_version`.
-        let (mut features, families) = unsafe {
+        let (mut features, families, extensions) = unsafe {
             let features = DeviceFeatures::recommended(&instance.raw, physical, api_version)?;
-            (features, instance.raw.get_physical_device_queue_family_properties(physical))
+            let extensions = instance.raw.enumerate_device_extension_properties(physical)?;
+            (features, instance.raw.get_physical_device_queue_family_properties(physical), extensions)
         };
         if options.baseline_device {
             features = features.without_extensions();
@@ -80,7 +83,13 @@ impl Gpu {
         let queue_family = families.iter().position(|family| family.queue_flags.contains(does_both));
         let queue_family = queue_family.with_context(|| format!("{name} has no graphics queue"))? as u32;
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(queue_family).queue_priorities(&[1.0])];
-        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
+        let mirror = ash::khr::sampler_mirror_clamp_to_edge::NAME;
+        let mirrors_once =
+            !options.baseline_device && extensions.iter().any(|it| it.extension_name_as_c_str() == Ok(mirror));
+        let own_extensions = [mirror.as_ptr()];
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&own_extensions[..mirrors_once.into()]);
         // SAFETY: as above, and `info` names a queue family of `physical`.
         let device = unsafe { features.create_device(&instance.raw, physical, &info) }
             .with_context(|| format!("cannot open {name}"))?;
@@ -103,7 +112,18 @@ impl Gpu {
         })?;
         let (allocator, instance) = (ManuallyDrop::new(Mutex::new(allocator)), ManuallyDrop::new(instance));
         let lost = AtomicBool::new(false);
-        Ok(Self { device, physical, properties, features, queue_family, rendering, allocator, lost, instance })
+        Ok(Self {
+            device,
+            physical,
+            properties,
+            features,
+            queue_family,
+            mirrors_once,
+            rendering,
+            allocator,
+            lost,
+            instance,
+        })
     }
 
     /// Runs `work` with a cache on this device, and closes the cache while the device is still there.

@@ -219,6 +219,8 @@ impl<'gpu> Image<'gpu> {
 
 impl Gpu {
     pub fn sampler(&self, sampler: &Sampler) -> Result<Owned<'_, vk::Sampler>> {
+        let has_address = self.mirrors_once || sampler.address != vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE;
+        ensure!(has_address, Unsupported("VK_KHR_sampler_mirror_clamp_to_edge".into()));
         let info = vk::SamplerCreateInfo::default()
             .min_filter(sampler.min)
             .mag_filter(sampler.mag)
@@ -229,7 +231,7 @@ impl Gpu {
             .compare_enable(sampler.compare.is_some())
             .compare_op(sampler.compare.unwrap_or_default())
             .max_lod(vk::LOD_CLAMP_NONE);
-        // SAFETY: every value is one of core Vulkan.
+        // SAFETY: the device has every value.
         unsafe { Owned::new(self, &info) }
     }
 

@@ -89,7 +89,7 @@ impl<'gpu> RenderTarget<'gpu> {
         }
     }
 
-    /// Calls `draw` inside a pass over the whole target, with the viewport and the scissor set.
+    /// Calls `draw` inside a pass over the whole target, with the viewport, the scissor and the blend constants set.
     pub fn render<T>(&self, stream: &Stream<'_>, draw: impl FnOnce() -> T) -> T {
         let (device, cmd, extent) = (&stream.gpu.device, stream.cmd, self.area.extent);
         let viewport = vk::Viewport::default().width(extent.width as f32).height(extent.height as f32).max_depth(1.0);
@@ -97,6 +97,7 @@ impl<'gpu> RenderTarget<'gpu> {
         unsafe {
             device.cmd_set_viewport(cmd, 0, &[viewport]);
             device.cmd_set_scissor(cmd, 0, &[self.area]);
+            device.cmd_set_blend_constants(cmd, &[0.0; 4]);
             if let Some((framebuffer, pass)) = &self.pass {
                 let info = vk::RenderPassBeginInfo::default().render_pass(**pass).framebuffer(**framebuffer);
                 device.cmd_begin_render_pass(cmd, &info.render_area(self.area), vk::SubpassContents::INLINE);

@@ -56,8 +56,7 @@ impl Binder<'_, '_, '_> {
     }
 
     fn declared(&mut self, resource: &Resource, index: usize) -> Result<Option<Descriptor>> {
-        let listed =
-            self.declared.iter().find(|listed| (listed.set, listed.binding) == (resource.set, resource.binding));
+        let listed = self.declared.iter().find(|listed| listed.is_for(resource));
         let Some(name) = listed.and_then(|listed| listed.resources.get(index)) else { return Ok(None) };
         if matches!(resource.class, DescriptorClass::UniformBuffer | DescriptorClass::StorageBuffer) {
             let buffer = self.case.buffer_index(name)?;

@@ -2,18 +2,22 @@
 
 mod binder;
 mod expect;
+mod layout;
 mod picture;
 mod renderer;
 mod resources;
 mod state;
 pub mod supervisor;
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context as _, Result, ensure};
 use serde::{Deserialize, Serialize};
 use vkiln::{
-    Context, Hints, Interned, Miss, PipelineCache, Target, VertexInput,
+    Context, Hints, Interned, Layout, Miss, PipelineCache, ProgramOptions, Target, VertexInput,
     shader::{Code, Stage},
 };
 
@@ -86,8 +90,9 @@ impl<'gpu> Player<'gpu> {
     }
 
     /// Plays the case in one line of a capture.
-    pub fn play(&mut self, json: &[u8]) -> Outcome {
-        let result = Case::parse(json).and_then(|case| self.play_case(&case));
+    pub fn play(&mut self, json: &[u8], file_stem: &str) -> Outcome {
+        let pictures = self.options.png.as_ref().map(|folder| folder.join(file_stem));
+        let result = Case::parse(json).and_then(|case| self.play_case(&case, pictures.as_deref()));
         let Err(error) = Gpu::check_validation().and(result) else { return Outcome::Passed };
         let missing = (error.downcast_ref().and_then(vkiln::Error::missing_feature))
             .or(error.downcast_ref().map(|Unsupported(feature)| feature.as_str()));
@@ -100,31 +105,33 @@ impl<'gpu> Player<'gpu> {
     /// Plays a case, and gives the time that the GPU took over its last draw.
     pub fn time_last_draw(&mut self, case: &Case) -> Result<Duration> {
         self.renderer.as_mut().context("the player does not draw")?.start_timing()?;
-        self.play_case(case)?;
+        self.play_case(case, None)?;
         self.renderer.as_ref().and_then(|renderer| renderer.timer.as_ref()).context("nothing was timed")?.elapsed()
     }
 
-    fn play_case(&mut self, case: &Case) -> Result<()> {
+    fn play_case(&mut self, case: &Case, pictures: Option<&Path>) -> Result<()> {
         let PlayOptions { form, via, .. } = *self.options;
         let codes = case.shaders.iter().map(|shader| front_ends::shader_code(shader, form, via));
+        let codes = codes.collect::<Result<Vec<_>>>()?;
+        let declared = match (form, &case.bindings) {
+            (Form::Spirv, Some(bindings)) => bindings.decode().context("`bindings`")?,
+            _ => Vec::new(),
+        };
         let target = case.target.as_ref().map(|target| gpu::describe_target(target, self.render_pass)).transpose()?;
         let mut run = Run {
             cache: self.cache,
             case,
-            unregistered: codes.collect::<Result<_>>()?,
+            layout: layout::for_open_arrays(&codes, &declared)?,
+            unregistered: codes,
             guest: GuestState::new(case)?,
             target: target.map(|target| self.cache.intern(&target)).transpose()?,
             draws: &mut self.draws,
         };
         let Some(renderer) = &mut self.renderer else { return run.steps(None) };
-        let declared = match (form, &case.bindings) {
-            (Form::Spirv, Some(bindings)) => bindings.decode().context("`bindings`")?,
-            _ => Vec::new(),
-        };
         let mut playback = renderer.load(case, declared, self.render_pass, run.draws)?;
         let recorded = run.steps(Some(&mut playback));
         // A result that is still unchecked comes from an earlier step than an error in recording.
-        playback.finish(self.options.png.as_deref()).and(recorded)
+        playback.finish(pictures).and(recorded)
     }
 }
 
@@ -134,6 +141,8 @@ struct Run<'a> {
     case: &'a Case,
     /// The case's shaders, until its first draw shows them to the cache.
     unregistered: Vec<Code>,
+    /// Their layout, where they do not decide it themselves.
+    layout: Option<Layout>,
     guest: GuestState,
     target: Option<Interned<Target>>,
     draws: &'a mut Context,
@@ -182,7 +191,8 @@ impl Run<'_> {
             let vertex_input = vertex_input.map(|input| self.cache.intern(input)).transpose()?;
             let hints = Hints { guest: Some(&self.guest), vertex_input, target: self.target };
             let shaders = self.unregistered.drain(..).map(|code| self.cache.shader_with(code, hints));
-            self.draws.set_program(self.cache.program(&shaders.collect::<Result<Vec<_>, _>>()?)?);
+            let options = ProgramOptions { layout: self.layout.take(), ..ProgramOptions::default() };
+            self.draws.set_program(self.cache.program_with(&shaders.collect::<Result<Vec<_>, _>>()?, options)?);
         }
         Ok(())
     }

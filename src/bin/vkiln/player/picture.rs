@@ -1,10 +1,14 @@
 //! Saves texels as a PNG file.
 
-use std::{fs::File, io::BufWriter, path::Path};
+use std::{
+    fs::File,
+    io::BufWriter,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 
-use crate::capture::{Case, Format};
+use crate::capture::Format;
 
 /// Writes rows of `width` texels, without their alpha, which guests use for anything.
 pub fn save(path: &Path, format: &Format, width: u32, texels: &[u8]) -> Result<()> {
@@ -20,10 +24,9 @@ pub fn save(path: &Path, format: &Format, width: u32, texels: &[u8]) -> Result<(
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// The name of the picture of one of a case's colour attachments.
-pub fn file_name(case: &Case, attachment: usize) -> String {
-    match attachment {
-        0 => format!("{}.png", case.file_stem()),
-        _ => format!("{}.{attachment}.png", case.file_stem()),
-    }
+/// The picture of one of a case's colour attachments. `stem` is the path up to its ending.
+pub fn path(stem: &Path, attachment: usize) -> PathBuf {
+    let mut path = stem.as_os_str().to_owned();
+    path.push(if attachment == 0 { ".png".to_owned() } else { format!(".{attachment}.png") });
+    path.into()
 }

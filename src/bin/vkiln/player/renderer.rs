@@ -133,7 +133,7 @@ impl Playback<'_, '_> {
         Ok(())
     }
 
-    /// Runs what is recorded and checks its results. Saves each colour attachment in `pictures`, if that is given.
+    /// Runs what is recorded and checks its results. Given the stem of their paths, it also saves `pictures`.
     pub fn finish(mut self, pictures: Option<&Path>) -> Result<()> {
         if self.renderer.stream.gpu.is_lost() {
             return Ok(());
@@ -143,10 +143,10 @@ impl Playback<'_, '_> {
         self.renderer.stream.barrier();
         let readbacks: Result<Vec<_>> = surfaces.map(|surface| self.read_surface(&surface, None)).collect();
         self.renderer.stream.flush()?;
-        for (attachment, (Readback { staged, format, width }, folder)) in
+        for (attachment, (Readback { staged, format, width }, stem)) in
             readbacks?.into_iter().zip(pictures.into_iter().cycle()).enumerate()
         {
-            let path = folder.join(picture::file_name(self.case, attachment));
+            let path = picture::path(stem, attachment);
             picture::save(&path, &format, width, self.renderer.stream.bytes(staged))?;
         }
         self.check_results()

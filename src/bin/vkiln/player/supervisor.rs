@@ -1,7 +1,8 @@
 //! Plays cases in a child process, so that a driver that crashes, hangs or loses its device costs one case.
 //!
-//! The child is this program with the same arguments and [`ROLE`] set. It is sent one case a line, and an empty line
-//! to finish; it answers each with a [`Reply`]. If its input ends otherwise, the parent has died, and it exits at once.
+//! The child is this program with the same arguments and [`ROLE`] set. For each case it is sent a line with the stem of
+//! its files and a line with its JSON, and an empty line to finish; it answers each with a [`Reply`]. If its input ends
+//! otherwise, the parent has died, and it exits at once.
 
 use std::{
     env,
@@ -18,6 +19,8 @@ use vkiln::Config;
 
 use super::{Outcome, PlayOptions, Player};
 use crate::{
+    capture::Line,
+    console,
     counts::Counts,
     front_ends::Route,
     glslang,
@@ -76,8 +79,8 @@ fn play_all(gpu: &GpuOptions, config: Config, options: &PlayOptions, cases: &Rec
     let counts = gpu.with_translators(config, translators, |cache| {
         let mut player = Player::new(&gpu, cache, options)?;
         Reply::Ready { device: gpu.name() }.send()?;
-        for json in cases.iter().take_while(|json| !json.is_empty()) {
-            let outcome = player.play(&json);
+        for file_stem in cases.iter().take_while(|line| !line.is_empty()) {
+            let outcome = player.play(&cases.recv()?, str::from_utf8(&file_stem)?);
             Reply::Played { outcome, counts: Counts::of(cache), last: gpu.is_lost() }.send()?;
             if gpu.is_lost() {
                 break;
@@ -113,16 +116,16 @@ impl Process {
                 let line = String::from_utf8_lossy(&line);
                 match line.split_once(MARK).and_then(|(_, json)| serde_json::from_str(json).ok()) {
                     Some(reply) => drop(sender.send(reply)),
-                    None => eprintln!("{line}"),
+                    None => console::remark(line),
                 }
             }
         });
         Ok(Self { child, input, replies, counts: Counts::default() })
     }
 
-    /// Sends `line`, if there is one, and waits for the next reply.
-    fn ask(&mut self, line: Option<&[u8]>, patience: Duration) -> Result<Reply> {
-        if let Some(line) = line {
+    /// Sends `lines`, and waits for the next reply.
+    fn ask(&mut self, lines: &[&[u8]], patience: Duration) -> Result<Reply> {
+        for line in lines {
             // A child that cannot be written to has died, and the wait below says how.
             let _ = self.input.write_all(line).and_then(|()| self.input.write_all(b"\n"));
         }
@@ -161,12 +164,12 @@ impl Supervisor {
     }
 
     /// Plays one case. An error means that no case can be played.
-    pub fn play(&mut self, json: &[u8]) -> Result<Outcome> {
+    pub fn play(&mut self, case: &Line) -> Result<Outcome> {
         let mut process = match self.process.take() {
             Some(process) => process,
             None => self.start()?,
         };
-        let outcome = match process.ask(Some(json), self.patience) {
+        let outcome = match process.ask(&[case.file_stem.as_bytes(), &case.json], self.patience) {
             Ok(Reply::Played { outcome, counts, last }) => {
                 process.counts = counts;
                 if !last {
@@ -174,7 +177,7 @@ impl Supervisor {
                     return Ok(outcome);
                 }
                 // The child is saving its cache. The case has failed already, however that ends.
-                let _ = process.ask(None, self.patience);
+                let _ = process.ask(&[], self.patience);
                 outcome
             }
             Ok(_) => bail!("the player's process answered out of turn"),
@@ -187,7 +190,7 @@ impl Supervisor {
     /// Lets background builds finish and be saved. An error is a failure that belongs to no case.
     pub fn finish(&mut self) -> Result<()> {
         let Some(mut process) = self.process.take() else { return Ok(()) };
-        match process.ask(Some(b""), Duration::MAX) {
+        match process.ask(&[b""], Duration::MAX) {
             Ok(Reply::Finished { counts, problem }) => {
                 self.counts += counts;
                 process.child.wait()?;
@@ -202,7 +205,7 @@ impl Supervisor {
 
     fn start(&mut self) -> Result<Process> {
         let mut process = Process::spawn()?;
-        if let Reply::Ready { device } = process.ask(None, self.patience)? {
+        if let Reply::Ready { device } = process.ask(&[], self.patience)? {
             self.device = device;
         }
         Ok(process)

@@ -31,7 +31,7 @@ pub struct Summary {
     shaders: usize,
     skipped: usize,
     torn: usize,
-    failed: Vec<Problem>,
+    pub failed: Vec<Problem>,
 }
 
 impl Args {

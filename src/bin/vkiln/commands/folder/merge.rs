@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use vkiln::store;
 
 use super::{
+    export::export,
     import::{Summary, import_all},
-    while_busy,
 };
 use crate::console::Report;
 
@@ -20,7 +19,7 @@ pub struct Args {
     /// The cache folder to add them to
     #[arg(long, value_name = "DIR", group = "destination")]
     cache: Option<PathBuf>,
-    /// Write the union to this archive, unless a source fails
+    /// Write the union to this archive, unless a source fails. One that ends in .foz is for Fossilize
     #[arg(short, long, value_name = "FILE", group = "destination")]
     output: Option<PathBuf>,
 }
@@ -35,9 +34,9 @@ impl Args {
                 scratch.path()
             }
         };
-        let summary = import_all(&self.sources, cache)?;
+        let mut summary = import_all(&self.sources, cache)?;
         if let Some(output) = self.output.filter(|_| summary.succeeded()) {
-            while_busy("exporting", || store::export(cache, output))?;
+            summary.failed = export(cache, &output, None)?.failed;
         }
         Ok(summary)
     }
