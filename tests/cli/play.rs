@@ -117,7 +117,8 @@ fn a_draw_may_blend_with_the_constant_which_is_zero() {
     let mut case = case("features", "arrays/sampler-2-varying-frag");
     let (kept, lost) = ("ONE_MINUS_CONSTANT_COLOR", "CONSTANT_ALPHA");
     let blend = json!({
-        "src_color": lost, "dst_color": kept, "color_op": "ADD", "src_alpha": lost, "dst_alpha": kept, "alpha_op": "ADD",
+        "src_color": lost, "dst_color": kept, "color_op": "ADD",
+        "src_alpha": lost, "dst_alpha": kept, "alpha_op": "ADD",
     });
     case["target"]["colors"] = json!(["R8G8B8A8_UNORM"]);
     case["steps"][1]["state"] = json!({ "blend": [blend] });

@@ -17,7 +17,10 @@ impl Writer<'_> {
     pub(super) fn find_specialized_lengths(&mut self) {
         let program = self.program;
         for (number, compound) in program.arrays.compounds.iter().enumerate() {
-            let is_specialized = matches!(*compound, Compound::Array { length: Some(length), .. } if program.constant_bits(length).is_none());
+            let is_specialized = match *compound {
+                Compound::Array { length: Some(length), .. } => program.constant_bits(length).is_none(),
+                _ => false,
+            };
             self.out.types[number].has_specialized_length =
                 is_specialized || compound.parts().any(|part| self.has_specialized_length(part));
         }

@@ -46,7 +46,7 @@ impl Args {
     }
 }
 
-/// Writes the kind of archive that the name of `output` asks for. A file that is there stays until the new one is whole.
+/// Writes the kind of archive that the name of `output` asks for. An old file stays until the new one is whole.
 pub fn export(cache: &Path, output: &Path, only: Option<&str>) -> Result<Summary> {
     let is_fossilize = output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("foz"));
     ensure!(is_fossilize || only.is_none(), "--only is for Fossilize archives, whose names end in .foz");
