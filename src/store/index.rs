@@ -172,7 +172,8 @@ impl Index {
         successors.flush().ok()?;
         drop((indexed, successors));
         // sled's own threads can outlive the drop by a few milliseconds, and hold its lock until they have finished.
-        let mut pauses = (0..20).map(Duration::from_millis);
+        // On a busy machine that takes far longer, so this waits up to two seconds.
+        let mut pauses = (0..64).map(Duration::from_millis);
         drop(pauses.find_map(|pause| {
             thread::sleep(pause);
             Claim::of(&paths.sled.join("db"))
