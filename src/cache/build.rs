@@ -17,11 +17,16 @@ use crate::{
     workers::Priority,
 };
 
-/// A pipeline is set aside once this many processes have died in the driver with it, all but the first with nothing
-/// else in the driver.
-const STRIKES: u32 = 2;
+/// A pipeline is set aside once this many processes have died in the driver with it, all but the first with no other
+/// background work in the driver.
+pub(super) const STRIKES: u32 = 2;
 
 type Made = Result<Option<PipelineObject>, Error>;
+
+/// A link has strikes of its own: a pipeline whose compile crashes may link, and the reverse.
+fn link_id(slot: &PipelineSlot) -> Id {
+    Id::of_pair(slot.id, slot.id)
+}
 
 impl Shared {
     /// The caller holds the slot's claim.
@@ -30,13 +35,13 @@ impl Shared {
             return Ok(self.create(slot, &[], None, true)?.map(|created| created.object));
         };
         // A kill looks like a crash, so a draw is never refused: it only does without the stored data.
-        let is_set_aside = self.is_set_aside(slot);
+        let is_set_aside = self.is_set_aside(slot.id);
         if is_set_aside && priority.is_background() {
             return Ok(None);
         }
         // Background work that must compile anyway goes straight to the final pipeline.
         let is_final = priority.is_background() && effort == Effort::Compile && self.config.optimize;
-        let links = self.can_link(slot, family) && !is_final;
+        let links = self.can_link(slot, family) && !is_final && !self.is_set_aside(link_id(slot));
         let libraries = if links && !priority.is_background() { Some(self.libraries(slot, family)?) } else { None };
 
         if let Some(libraries) = libraries.as_ref().filter(|libraries| libraries.iter().all(|it| it.is_ready()))
@@ -45,24 +50,24 @@ impl Shared {
             return Ok(Some(linked));
         }
         let _alone = (slot.part != Part::Whole && effort == Effort::Compile).then(|| family.compiling.lock());
-        if !is_set_aside && let Some(loaded) = self.load(slot, family, effort)? {
+        if !is_set_aside && let Some(loaded) = self.load(slot, family, effort, priority)? {
             return Ok(Some(loaded));
         }
         if links {
             let libraries = libraries.map_or_else(|| self.libraries(slot, family), Ok)?;
             return self.link(slot, family, &libraries, effort, priority);
         }
-        if effort == Effort::Compile { self.compile(slot, family) } else { Ok(None) }
+        if effort == Effort::Compile { self.compile(slot, family, priority) } else { Ok(None) }
     }
 
     /// Replaces the slot's linked pipeline with one that is compiled whole.
     pub fn optimize(&self, slot: &PipelineSlot) -> Result<(), Error> {
         let Some(family) = &slot.family else { return Ok(()) };
-        if !matches!(slot.slot.status(), Status::Ready(object) if object.is_linked()) || self.is_set_aside(slot) {
+        if !matches!(slot.slot.status(), Status::Ready(object) if object.is_linked()) || self.is_set_aside(slot.id) {
             return Ok(());
         }
-        let whole = match self.load(slot, family, Effort::Load)? {
-            None => self.compile(slot, family)?,
+        let whole = match self.load(slot, family, Effort::Load, Priority::Optimize)? {
+            None => self.compile(slot, family, Priority::Optimize)?,
             loaded => loaded,
         };
         let whole = whole.map(|object| (object.handle.as_raw(), Arc::new(object)));
@@ -81,8 +86,8 @@ impl Shared {
             && !self.states.get::<Raster>(slot.fixed).discard
     }
 
-    pub fn is_set_aside(&self, slot: &PipelineSlot) -> bool {
-        self.store.as_ref().is_some_and(|store| store.strikes(slot.id) >= STRIKES)
+    fn is_set_aside(&self, id: Id) -> bool {
+        self.store.as_ref().is_some_and(|store| store.strikes(id) >= STRIKES)
     }
 
     /// The two shader libraries of a whole pipeline, the one with more code first.
@@ -112,17 +117,19 @@ impl Shared {
             let Some(object) = self.obtain(library, effort, priority)? else { return Ok(None) };
             objects.push(object);
         }
-        for part in [Part::VertexInput, Part::Output] {
-            let library = self.slot(part, family, slot.fixed)?.0;
-            library.take_handle();
-            // These hold no shader, so any effort covers them.
-            objects.extend(self.obtain(&library, Effort::Compile, priority)?);
-        }
-        let _span = tracing::debug_span!("link", pipeline = %slot.id).entered();
-        let linked = self.gpu.link(objects, &family.layout)?;
-        self.gpu.name(linked.handle, || format!("{} linked", self.describe(family)));
-        self.counters.linked.add(1);
-        Ok(Some(linked))
+        self.watched(link_id(slot), priority, || {
+            for part in [Part::VertexInput, Part::Output] {
+                let library = self.slot(part, family, slot.fixed)?.0;
+                library.take_handle();
+                // These hold no shader, so any effort covers them.
+                objects.extend(self.obtain(&library, Effort::Compile, priority)?);
+            }
+            let _span = tracing::debug_span!("link", pipeline = %slot.id).entered();
+            let linked = self.gpu.link(objects, &family.layout)?;
+            self.gpu.name(linked.handle, || format!("{} linked", self.describe(family)));
+            self.counters.linked.add(1);
+            Ok(Some(linked))
+        })
     }
 
     /// Where compiling can be forbidden, any segment with the family in it is worth a try. Elsewhere a try that
@@ -131,7 +138,7 @@ impl Shared {
         if self.gpu.can_probe { family.id } else { slot.id }
     }
 
-    fn load(&self, slot: &PipelineSlot, family: &Family, effort: Effort) -> Made {
+    fn load(&self, slot: &PipelineSlot, family: &Family, effort: Effort, priority: Priority) -> Made {
         let from_disk = effort >= Effort::Load;
         if !from_disk && !self.gpu.can_probe {
             return Ok(None);
@@ -143,10 +150,13 @@ impl Shared {
                 .stages
                 .iter()
                 .map(|stage| stage.module().identifier.get().map(|name| StageCode::Identifier(name)));
+            let create = |codes: &[StageCode<'_>], may_compile| {
+                self.watched(slot.id, priority, || self.create(slot, codes, Some(&cache), may_compile))
+            };
             // A library made from identifiers could only be linked with compiling forbidden, which a driver may refuse.
             let created = match identifiers.collect::<Option<SmallVec<[_; 5]>>>().filter(|_| slot.part == Part::Whole) {
-                Some(codes) => self.create_watched(slot, &codes, &cache, false),
-                None => self.with_words(family, |codes| self.create_watched(slot, codes, &cache, !self.gpu.can_probe)),
+                Some(codes) => create(&codes, false),
+                None => self.with_words(family, |codes| create(codes, !self.gpu.can_probe)),
             };
             match created {
                 Ok(Some(created)) => return Ok(Some(self.counted(created.object, created.compiled.unwrap_or(false)))),
@@ -159,7 +169,7 @@ impl Shared {
         Ok(None)
     }
 
-    fn compile(&self, slot: &PipelineSlot, family: &Family) -> Made {
+    fn compile(&self, slot: &PipelineSlot, family: &Family, priority: Priority) -> Made {
         let _span = tracing::debug_span!("compile", pipeline = %slot.id, part = ?slot.part).entered();
         let _time = self.counters.compiling_ns.time();
         let (segment, cache) = self.segments.open(slot.part)?;
@@ -171,7 +181,7 @@ impl Shared {
                     stage.module().identifier.get_or_init(|| identifier);
                 }
             }
-            self.create_watched(slot, codes, &cache, true)
+            self.watched(slot.id, priority, || self.create(slot, codes, Some(&cache), true))
         })?;
         let refused = Error::Driver { call: "creating a pipeline", result: vk::Result::PIPELINE_COMPILE_REQUIRED };
         let created = created.ok_or(refused)?;
@@ -196,23 +206,25 @@ impl Shared {
 
     /// Leaves a trace on disk for the length of the call, so that the next start knows what the driver died of. What
     /// was in the driver at a death then goes in alone, which tells the culprit from the bystanders.
-    fn create_watched(
+    /// A draw does not take turns, as it would then wait for background work.
+    fn watched<T>(
         &self,
-        slot: &PipelineSlot,
-        codes: &[StageCode<'_>],
-        cache: &DriverCache,
-        may_compile: bool,
-    ) -> Result<Option<Created>, Error> {
-        let Some(store) = &self.store else { return self.create(slot, codes, Some(cache), may_compile) };
-        let is_suspect = store.strikes(slot.id) > 0;
-        let _turn = if is_suspect { (Some(self.in_driver.write()), None) } else { (None, Some(self.in_driver.read())) };
-        let watch = store.watch(slot.id);
-        let created = self.create(slot, codes, Some(cache), may_compile);
+        id: Id,
+        priority: Priority,
+        call: impl FnOnce() -> Result<Option<T>, Error>,
+    ) -> Result<Option<T>, Error> {
+        let Some(store) = &self.store else { return call() };
+        let is_suspect = store.strikes(id) > 0;
+        let turn =
+            || if is_suspect { (Some(self.in_driver.write()), None) } else { (None, Some(self.in_driver.read())) };
+        let _turn = priority.is_background().then(turn);
+        let watch = store.watch(id);
+        let made = call();
         drop(watch);
-        if is_suspect && matches!(created, Ok(Some(_))) {
-            store.acquit(slot.id);
+        if is_suspect && matches!(made, Ok(Some(_))) {
+            store.acquit(id);
         }
-        created
+        made
     }
 
     fn create(

@@ -148,11 +148,9 @@ impl Context {
         if self.mask == Key::NONE {
             shared.guesses.note_miss(draw.state);
         }
-        if shared.store.is_some() {
-            shared.unsaved.push((key, draw.plan.clone()));
-            if !draw.slot.is_ready() && draw.plan.variants.iter().all(|variant| variant.is_stored) {
-                shared.prefetch_after(key, draw.plan.clone());
-            }
+        shared.note_recipe(key, &draw.plan);
+        if !draw.slot.is_ready() && draw.plan.variants.iter().all(|variant| variant.is_stored) {
+            shared.prefetch_after(key, draw.plan.clone());
         }
         Ok(Some(self.table.insert(key, checks, draw)))
     }
@@ -178,6 +176,11 @@ impl Shared {
                 shared.signal.notify();
                 if let Ok(Some(draw)) = draw {
                     shared.enqueue(&draw.slot, priority);
+                    // The draw may never come back. But a guess would be a recipe that the game has not drawn.
+                    let mut variants = draw.plan.variants.iter().zip(&job.1);
+                    if variants.all(|(variant, given)| variant.guest_answers().all(|answer| given.contains(&answer))) {
+                        shared.note_recipe(key, &draw.plan);
+                    }
                 }
             });
         }

@@ -133,9 +133,13 @@ impl Shared {
         effort: Effort,
         priority: Priority,
     ) -> Result<Option<Object>, Error> {
+        // Guest code that the store has lost comes back when the host registers it.
+        let has_lapsed = |(error, when): &(Error, Instant)| {
+            matches!(error, Error::Storage(_)) || (error.is_transient() && when.elapsed() > RETRY_AFTER)
+        };
         loop {
             self.check_running()?;
-            match slot.slot.claim(|(error, when)| error.is_transient() && when.elapsed() > RETRY_AFTER) {
+            match slot.slot.claim(has_lapsed) {
                 Status::Ready(object) => return Ok(Some(object)),
                 Status::Failed((error, _)) => return Err(error),
                 Status::Claimed if effort < Effort::Compile => return Ok(None),

@@ -81,6 +81,13 @@ pub(super) fn read_program(
 }
 
 impl Shared {
+    /// Has the recipe of a draw stored.
+    pub fn note_recipe(&self, key: Key, plan: &Arc<Plan>) {
+        if self.store.is_some() {
+            self.unsaved.push((key, plan.clone()));
+        }
+    }
+
     /// Hands the store the recipes of the draws that contexts have met, and notes their use in that order.
     pub fn save_recipes(&self) {
         let (Some(store), _saving) = (&self.store, self.saving.lock()) else { return };

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{family::Family, statistics::Problems};
+use super::{build::STRIKES, family::Family, statistics::Problems};
 use crate::{
     model::{Error, Id, Part, decode, encode},
     store::{Kind, Owner, Record, Store},
@@ -116,7 +116,7 @@ impl Segments {
         self.places.entry(place).or_insert(holders).clone()
     }
 
-    /// The segment's cache, unless it is lost, or is on disk and that is not allowed.
+    /// The segment's cache, unless it is lost, has crashed the driver, or is on disk and that is not allowed.
     pub fn driver_cache(&self, segment: &Arc<Segment>, from_disk: bool) -> Option<Arc<DriverCache>> {
         let mut loaded = if from_disk { segment.loaded.lock() } else { segment.loaded.try_lock()? };
         if let Some(loaded) = &mut *loaded {
@@ -124,8 +124,13 @@ impl Segments {
             return Some(loaded.cache.clone());
         }
         let _span = tracing::debug_span!("load segment").entered();
-        let blob = self.store.as_ref().filter(|_| from_disk)?.get(Kind::Segment, *segment.key.get()?)?.payload;
+        let key = *segment.key.get()?;
+        let store = self.store.as_ref().filter(|store| from_disk && store.strikes(key) < STRIKES)?;
+        let blob = store.get(Kind::Segment, key)?.payload;
+        let watch = store.watch(key);
         let cache = Arc::new(DriverCache::new(&self.gpu, &blob).map_err(|error| self.problems.report(error)).ok()?);
+        drop(watch);
+        store.acquit(key);
         *loaded = Some(Loaded { cache: cache.clone(), bytes: blob.len() as u64, used: Instant::now() });
         drop(loaded);
         self.resident.lock().push(segment.clone());

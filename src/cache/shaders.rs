@@ -207,7 +207,10 @@ impl Shaders {
         let entry = self.get(index);
         let (translation, asked) = self.translate(entry, self.code(entry)?, oracle);
         if let Err(Error::Shader { cause: shader::Error::Unanswered(open), .. }) = &translation {
-            entry.known.write().open.clone_from(open);
+            // The next try needs the earlier answers too, to get this far.
+            let known = &mut entry.known.write().open;
+            known.retain(|question| !open.contains(question));
+            known.extend(open);
             return Err(translation.unwrap_err());
         }
         let made = translation.and_then(|translation| Variant::new(index, entry.stage, translation, asked.clone()));

@@ -79,7 +79,7 @@ pub(super) struct Shared {
     /// Notified when the warm-up ends or the pool falls idle. Waking whoever waits for that at each slot took a quarter
     /// of a warm start.
     pub rest: Arc<Signal>,
-    /// Shared by compiles, and taken whole by one that is suspected of crashing the driver.
+    /// Shared by background builds, and taken whole by one that is suspected of crashing the driver.
     pub in_driver: RwLock<()>,
     /// Why nothing more is built.
     ended: OnceLock<Error>,
@@ -201,6 +201,8 @@ impl Shared {
             self.counters.driver_data_bytes.set(self.segments.trim());
             self.evict(usize::MAX);
         }
+        // After a loss of the device, the host may end without dropping the cache.
+        self.save_recipes();
     }
 
     /// Saves what has been compiled and destroys every Vulkan object, even if contexts and tickets live on.

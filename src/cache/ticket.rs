@@ -58,7 +58,8 @@ impl Ticket {
     /// # Errors
     /// As for [`Self::wait`].
     pub fn wait_until(&self, deadline: Instant) -> Result<Option<Pipeline<'_>>, Error> {
-        if !self.is_ready() {
+        // Counts as a use, or a pipeline that is built past the budget could be evicted before this thread wakes.
+        if self.draw.slot.take_handle().is_none() {
             let _stall = self.shared.counters.stall_ns.time();
             self.shared.enqueue(&self.draw.slot, Priority::Blocked);
             self.shared.await_slot(&self.draw.slot, deadline)?;

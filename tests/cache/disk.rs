@@ -79,6 +79,25 @@ fn a_missing_answer_fails_one_recipe_until_the_game_draws_it() {
     assert_eq!(warmed(&rig.open_with(Config::at(folder.path()), Glsl::version("curious"))).0, 4);
 }
 
+#[test]
+fn a_shader_whose_code_and_spirv_are_both_lost_draws_once_the_game_shows_it() {
+    let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
+    let open = || rig.open(monolithic(Some(folder.path())));
+    fill(&open(), 1..2);
+    fill(&open(), 2..3);
+    for tier in ["guest", "spirv"] {
+        let packs = fs::read_dir(folder.path().join(tier)).unwrap().map(|entry| entry.unwrap().path());
+        let first = packs.min().unwrap();
+        // The first record of each is the vertex shader's.
+        let mut bytes = fs::read(&first).unwrap();
+        bytes[50] ^= 1;
+        fs::write(first, bytes).unwrap();
+    }
+    let cache = open();
+    assert_eq!((cache.wait_warm().failed, cache.statistics().failed), (1, 1));
+    assert_eq!(Canvas::new(&rig).draw(&mut cache.drawing(cache.tinted(2)), &(), Miss::Wait), 2);
+}
+
 /// Report 12. The store's own tests have four real processes.
 #[test]
 fn two_caches_on_one_folder_both_start_warm_and_a_third_sees_the_union() {
@@ -144,8 +163,12 @@ fn play(role: &str, folder: &Path) {
         }
         "vanish" => {
             fill(&cache, 0..40);
-            // Longer than a segment stays open and the writer waits.
-            std::thread::sleep(std::time::Duration::from_secs(5));
+            // Each compile has a placement, which is written after all that it needs.
+            let compiled = cache.statistics().compiled as usize;
+            eventually(|| {
+                let stored = vkiln::store::stats(folder).unwrap();
+                stored.recipes == 40 && stored.kinds["placement"].records >= compiled
+            });
             process::exit(42);
         }
         "damaged" => {

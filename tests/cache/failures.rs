@@ -1,6 +1,6 @@
 //! Failures reach whoever waits on that pipeline, with the cause, and nobody else.
 
-use std::{hint, process, thread};
+use std::{hint, path::Path, process, thread};
 
 use ash::vk;
 use vkiln::{Config, Error, Miss, Raster, shader::Stage};
@@ -95,6 +95,59 @@ fn a_pipeline_that_crashes_the_driver_is_set_aside_at_the_third_start() {
     passes(start("radv", "none"));
 }
 
+#[test]
+fn a_link_that_crashes_the_driver_gives_way_to_a_compile_at_the_third_start() {
+    let start = |rig: &Rig, folder: &Path| {
+        let cache = rig.open(config(|it| (it.directory, it.optimize) = (Some(folder.into()), false)));
+        cache.wait_warm();
+        assert_eq!(Canvas::new(rig).draw(&mut cache.drawing(cache.tinted(4)), &(), Miss::Wait), 4);
+    };
+    let rig = Rig::new();
+    if let Some((_, folder)) = role() {
+        rig.hooks.before_link.get_or_init(|| || process::abort());
+        return start(&rig, &folder);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    start(&rig, folder.path());
+    let crashing = || rerun(&[], "crashing", folder.path()).output().unwrap();
+    assert!(!crashing().status.success() && !crashing().status.success());
+    passes(crashing());
+}
+
+#[test]
+fn driver_data_that_crashes_the_driver_is_compiled_again_at_the_third_start() {
+    if let Some((_, folder)) = role() {
+        let rig = Rig::new();
+        rig.hooks.before_blob.get_or_init(|| || process::abort());
+        let cache = rig.open(monolithic(Some(&folder)));
+        fill(&cache, 0..1);
+        return assert_eq!(cache.statistics().compiled, 1);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let survived = [(); 4].map(|()| child("radv", "game", folder.path(), &[]).status.success());
+    assert_eq!(survived, [true, false, false, true]);
+}
+
+#[test]
+fn a_draw_does_not_wait_for_what_goes_into_the_driver_alone_after_a_kill() {
+    let rig = Rig::new();
+    if let Some((_, folder)) = role() {
+        rig.hooks.before(|_| process::abort());
+        rig.open(monolithic(Some(&folder))).wait_warm();
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    fill(&rig.open(monolithic(Some(folder.path()))), 1..2);
+    assert!(!rerun(&[], "killed", folder.path()).output().unwrap().status.success());
+
+    let gate = rig.hooks.hold(|call| call.tint == Some(1));
+    // Bound after the cache, the gate opens before the cache is dropped, even in a panic.
+    let (cache, gate) = (rig.open(monolithic(Some(folder.path()))), gate);
+    gate.await_arrival();
+    let ticket = cache.drawing(cache.tinted(2)).ticket(&()).unwrap();
+    eventually(|| ticket.is_ready());
+}
+
 /// Report 3.
 #[test]
 fn workers_have_deep_stacks() {
@@ -120,6 +173,16 @@ fn device_loss_wakes_every_waiter() {
         assert!(waiters.into_iter().all(|waiter| waiter.join().unwrap() == Err(Error::DeviceLost)));
     });
     drop(gate);
+}
+
+/// Hosts often end there and then, without dropping the cache.
+#[test]
+fn the_last_recipes_before_device_loss_are_saved() {
+    let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
+    let cache = rig.open(monolithic(Some(folder.path())));
+    cache.drawing(cache.tinted(1)).ticket(&()).unwrap();
+    cache.device_lost();
+    eventually(|| vkiln::store::stats(folder.path()).unwrap().recipes == 1);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! When pipelines are replaced, evicted and destroyed.
 
+use std::time::{Duration, Instant};
+
 use vkiln::{Config, Miss, PipelineCache};
 
 use crate::{disk::fill, rig::*};
@@ -72,6 +74,21 @@ fn a_store_beyond_the_budget_warms_what_was_used_last_and_loads_the_rest_on_dema
     assert!(rig.hooks.destroyed.lock().unwrap().len() > 400);
     context.set_program(cache.tinted(3));
     assert_eq!(canvas.draw(&mut context, &(), Miss::Wait), 3);
+}
+
+#[test]
+fn a_ticket_whose_pipeline_was_evicted_gets_it_again() {
+    let rig = Rig::new();
+    let cache = rig.open(config(|it| (*it, it.memory_budget_mib) = (monolithic(None), Some(0))));
+    let mut context = cache.drawing(cache.tinted(1));
+    let ticket = context.ticket(&()).unwrap();
+    cache.wait_idle();
+    let mut submissions = 1..;
+    eventually(|| {
+        context.begin(submissions.next().unwrap());
+        cache.statistics().evicted == 1
+    });
+    assert!(ticket.wait_until(Instant::now() + Duration::from_secs(120)).unwrap().is_some());
 }
 
 #[test]

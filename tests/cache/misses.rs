@@ -71,6 +71,36 @@ fn a_draw_that_does_not_translate_still_gets_its_own_answers() {
 }
 
 #[test]
+fn a_draw_that_skips_gets_a_shader_that_requires_one_answer_after_another() {
+    let rig = Rig::new();
+    let cache = rig.open(monolithic(None));
+    let source = "layout(location = 0) out vec4 color; void main() { color = unpackUnorm4x8(REQUIRED + LATER); }";
+    let (canvas, mut context) = (Canvas::new(&rig), cache.drawing(cache.covering(source)));
+    let frames = [(); 4].map(|()| {
+        cache.wait_idle();
+        canvas.draw(&mut context, &|_, _| Answer(3), Miss::Skip)
+    });
+    assert_eq!(frames, [0, 0, 0, 6]);
+}
+
+#[test]
+fn a_draw_that_was_skipped_and_never_came_back_is_warm_at_the_next_start() {
+    let (rig, folder) = (Rig::new(), tempfile::tempdir().unwrap());
+    let cache = rig.open(monolithic(Some(folder.path())));
+    // The second is translated on a guess, which is no recipe of the game's.
+    let guessed = cache.covering("layout(location = 0) out vec4 color; void main() { color = vec4(ANSWER); }");
+    for program in [cache.tinted(5), guessed] {
+        assert!(cache.drawing(program).lookup(&|_, _| Answer(9), Miss::Skip).unwrap().is_none());
+    }
+    cache.wait_idle();
+    drop(cache);
+
+    let cache = rig.open(monolithic(Some(folder.path())));
+    assert_eq!(cache.wait_warm().done, 1);
+    assert_eq!(Canvas::new(&rig).draw(&mut cache.drawing(cache.tinted(5)), &(), Miss::Skip), 5);
+}
+
+#[test]
 fn a_fallback_stands_in_until_the_pipeline_arrives() {
     let rig = Rig::new();
     let (cache, canvas, gate) = (rig.open(Config::default()), Canvas::new(&rig), hold_slow(&rig));

@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     ffi::{CStr, c_void},
     slice,
-    sync::{Arc, Condvar, LazyLock, Mutex},
+    sync::{Arc, Condvar, LazyLock, Mutex, OnceLock},
 };
 
 use ash::vk;
@@ -25,6 +25,10 @@ type Hook = dyn Fn(Call) -> Option<vk::Result> + Send + Sync;
 pub struct Hooks {
     real: ash::Device,
     before: Mutex<Option<Arc<Hook>>>,
+    /// Runs before each link of libraries.
+    pub before_link: OnceLock<fn()>,
+    /// Runs before a pipeline cache is made from stored data.
+    pub before_blob: OnceLock<fn()>,
     pub calls: Mutex<Vec<Call>>,
     pub destroyed: Mutex<Vec<vk::Pipeline>>,
     /// The initial data of each pipeline cache.
@@ -40,8 +44,8 @@ impl Hooks {
             b"vkCreatePipelineCache" => create_cache as *const c_void,
             _ => unsafe { instance.get_device_proc_addr(handle, name.as_ptr()) }.map_or(std::ptr::null(), |it| it as _),
         };
-        let (before, calls, destroyed, blobs) = Default::default();
-        let hooks = Arc::new(Self { real, before, calls, destroyed, blobs });
+        let (before, before_link, before_blob, calls, destroyed, blobs) = Default::default();
+        let hooks = Arc::new(Self { real, before, before_link, before_blob, calls, destroyed, blobs });
         DEVICES.lock().unwrap().insert(handle, hooks.clone());
         (unsafe { ash::Device::load_with(load, handle) }, hooks)
     }
@@ -116,6 +120,8 @@ unsafe extern "system" fn create(
             if let Some(result) = hook.and_then(|hook| hook(call)) {
                 return result;
             }
+        } else if !(*info).flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR) {
+            hooks.before_link.get().inspect(|hook| hook());
         }
         (hooks.real.fp_v1_0().create_graphics_pipelines)(device, cache, count, info, allocator, out)
     }
@@ -136,6 +142,7 @@ unsafe extern "system" fn create_cache(
     let hooks = hooks_of(device);
     unsafe {
         if (*info).initial_data_size > 0 {
+            hooks.before_blob.get().inspect(|hook| hook());
             hooks
                 .blobs
                 .lock()

@@ -19,8 +19,9 @@ const TINTED: &str = "layout(constant_id = 0) const uint TINT = 0; layout(locati
     void main() { color = unpackUnorm4x8(TINT); }";
 
 /// In the source, `ANSWER` is the guest's answer to question 0, and `REQUIRED` is its answer to question 1, which has
-/// no likeliest value and which versions after the first ask of every fragment shader. `GUEST` makes the resources
-/// those of a guest. A source of several stages, split by `----`, is a whole program.
+/// no likeliest value and which versions after the first ask of every fragment shader. `LATER` is question 2, which
+/// is required after that. `GUEST` makes the resources those of a guest. A source of several stages, split by `----`,
+/// is a whole program.
 pub struct Glsl(&'static str);
 
 impl Glsl {
@@ -46,6 +47,9 @@ impl Translator for Glsl {
         }
         if source.contains("REQUIRED") || (self.0 == "curious" && source.contains("// question")) {
             source = source.replace("REQUIRED", &format!("{}u", asker.require([GuestQuestion::Host(1)])?[0].0));
+        }
+        if source.contains("LATER") {
+            source = source.replace("LATER", &format!("{}u", asker.require([GuestQuestion::Host(2)])?[0].0));
         }
         let modules = source.split("----").zip([code.stage, Stage::Fragment]).map(|(text, stage)| {
             let mut module = Module::from_spirv(compile(stage, text), stage, "main", options)?;
