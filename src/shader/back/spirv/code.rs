@@ -6,9 +6,8 @@ use rspirv::spirv::{Capability as C, Decoration, GlslStd450Op, GroupOperation, M
 
 use super::{GLSL_STD, Id, Writer};
 use crate::shader::{
-    Dimension,
     back::needs::Needs,
-    ir::{Compound, Encoding, Flags, Inst, Op, Scalar, Storage, Traits, Type, Value},
+    ir::{Encoding, Flags, Inst, Op, Scalar, Storage, Traits, Type, Value},
 };
 
 /// The opcode of an instruction that is one SPIR-V instruction, and the literals that follow its operands.
@@ -68,14 +67,17 @@ impl Writer<'_> {
         if info.traits.contains(Traits::CONTROL) {
             return self.control(value, inst);
         }
+        let operands = &program.arrays.operands[inst.span()];
         if info.capability != C::Shader {
             self.need(info.capability);
+            if info.capability == C::ImageQuery {
+                self.handle(operands[0]);
+            }
         }
-        let operands = &program.arrays.operands[inst.span()];
         let id = match info.encoding {
             Encoding::Core(opcode) => self.compute(opcode, inst.ty, [], operands),
             Encoding::Std(number) => self.compute(S::ExtInst, inst.ty, [GLSL_STD, number as u32], operands),
-            _ if matches!(inst.op, Op::Phi | Op::Combine) => return,
+            _ if matches!(inst.op, Op::Phi | Op::Combine | Op::ImageOf) => return,
             encoding => self.unusual(value, inst, encoding, operands),
         };
         self.define(value, id);
@@ -215,16 +217,9 @@ impl Writer<'_> {
                 self.need(if operands.len() > 1 { C::GroupNonUniformClustered } else { C::GroupNonUniformArithmetic });
                 self.across(reduction_opcode(op), lanes, inst.ty, operands)
             }
-            Op::ImageOf if matches!(program.compound(inst.ty), Some(Compound::Image(image)) if image.dimension == Dimension::Buffer) => {
-                self.id(operands[0])
-            }
-            Op::ImageOf => self.compute(S::Image, inst.ty, [], operands),
             Op::ImageSize if operands.len() == 1 => self.compute(S::ImageQuerySize, inst.ty, [], operands),
             Op::ImageSize => self.compute(S::ImageQuerySizeLod, inst.ty, [], operands),
-            Op::ImageLod => {
-                let image = self.image_operand(operands[0]);
-                self.compute(S::ImageQueryLod, inst.ty, [image], &operands[1..])
-            }
+            Op::ImageLod => self.compute(S::ImageQueryLod, inst.ty, [], operands),
             _ => self.texel_access(value, inst, operands[0], operands[1]),
         }
     }

@@ -26,7 +26,7 @@ pub(super) struct OpenLoop {
 impl Writer<'_> {
     pub(super) fn start_block(&mut self, label: Id) {
         self.out.code.put(S::Label, [label]);
-        self.label = label;
+        (self.label, self.first_of_block) = (label, self.bound);
     }
 
     pub(super) fn control(&mut self, value: Value, inst: &Inst) {

@@ -4,19 +4,37 @@ use rspirv::spirv::{ImageOperands as With, Op as S};
 
 use super::{Id, Writer};
 use crate::shader::{
+    Dimension,
     back::needs::Needs,
     ir::{Inst, Op, Value},
 };
 
 impl Writer<'_> {
-    /// The id of an image. SPIR-V wants an image paired with its sampler in the very block that uses the pair.
-    pub(super) fn image_operand(&mut self, image: Value) -> Id {
-        let (program, inst) = (self.program, self.program.inst(image));
-        if inst.op == Op::Combine {
-            let id = self.compute(S::SampledImage, inst.ty, [], program.operands(image));
-            self.define(image, id);
+    /// The id of an image, a sampler or both. SPIR-V wants each loaded and paired in the very block that uses it.
+    pub(super) fn handle(&mut self, handle: Value) -> Id {
+        let latest = self.out.ids[handle.index()];
+        if latest >= self.first_of_block {
+            return latest;
         }
-        self.id(image)
+        let (program, ty) = (self.program, self.program.type_of(handle));
+        let id = match (program.inst(handle).op, program.operands(handle)) {
+            (Op::Combine, &[image, sampler]) => {
+                let parts = [self.handle(image), self.handle(sampler)];
+                self.compute(S::SampledImage, ty, parts, &[])
+            }
+            (Op::ImageOf, &[combined]) => {
+                let combined = self.handle(combined);
+                // A texel buffer is never declared with a sampler.
+                if program.image_type(ty).is_some_and(|image| image.dimension == Dimension::Buffer) {
+                    self.out.ids[handle.index()] = combined;
+                    return combined;
+                }
+                self.compute(S::Image, ty, [combined], &[])
+            }
+            (_, pointer) => self.compute(S::Load, ty, [], pointer),
+        };
+        self.define(handle, id);
+        id
     }
 
     pub(super) fn texel_access(&mut self, access: Value, inst: &Inst, image: Value, coordinate: Value) -> Id {
@@ -46,7 +64,7 @@ impl Writer<'_> {
         ];
         let mask = optional.iter().fold(0, |mask, (bit, operand)| operand.map_or(mask, |_| mask | bit.bits()));
 
-        let image = self.image_operand(image);
+        let image = self.handle(image);
         let (start, id) = self.open(opcode, inst.ty);
         self.out.code.words.push(image);
         self.push_ids(&[coordinate]);

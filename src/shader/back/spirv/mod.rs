@@ -139,6 +139,8 @@ struct Writer<'a> {
     bound: Id,
     /// The block that is being written.
     label: Id,
+    /// The results in that block have ids from this one on.
+    first_of_block: Id,
     /// Whether a geometry stage has a stream other than 0.
     has_streams: bool,
     error: Option<Error>,
@@ -151,7 +153,15 @@ impl<'a> Writer<'a> {
         // A missing operand is looked up like any other, and its id is never written.
         out.ids[Value::NONE.index()] = MAIN;
         out.type_ids.resize(program.type_bound(), 0);
-        Self { program, out, bound: MAIN + 1, label: 0, has_streams: has_streams(program), error: None }
+        Self {
+            program,
+            out,
+            bound: MAIN + 1,
+            label: 0,
+            first_of_block: 0,
+            has_streams: has_streams(program),
+            error: None,
+        }
     }
 
     fn write(mut self) -> Result<Vec<u32>, Error> {
