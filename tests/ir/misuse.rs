@@ -80,7 +80,10 @@ fn declarations_that_vulkan_would_reject_are_named() {
         [(Stage::Fragment, "Decoration::Flat"), (Stage::Geometry, "Mode::Input"), (Stage::Compute, "Mode::LocalSize")]
     {
         let mut b = Builder::new(stage, &Options::default());
-        b.variable(varying(Storage::Input, Type::U32));
+        if stage == Stage::Fragment {
+            let input = b.variable(varying(Storage::Input, Type::U32));
+            b.load(input);
+        }
         let message = b.finish().unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }

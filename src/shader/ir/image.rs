@@ -46,6 +46,13 @@ impl ImageType {
         matches!(self.dimension, Dimension::D2Multisample | Dimension::D2MultisampleArray)
     }
 
+    /// Whether it is sampled, and may have several levels.
+    pub const fn has_levels(self) -> bool {
+        matches!(self.usage, ImageUse::Sampled)
+            && !self.is_multisampled()
+            && !matches!(self.dimension, Dimension::Buffer)
+    }
+
     /// Whether it is a cube, or layers of them.
     pub const fn is_cube(self) -> bool {
         matches!(self.dimension, Dimension::Cube | Dimension::CubeArray)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bitflags::bitflags;
 use rspirv::spirv::{GroupOperation, MemorySemantics, Scope};
 
-use super::{Compound, ImageType, Mode, Op, Texel, Type, Variable};
+use super::{Compound, Decoration, ImageType, Mode, Op, Texel, Type, Variable};
 use crate::shader::{
     Options, Output, Stage,
     scratch::{Scratch, recycle},
@@ -351,6 +351,35 @@ impl Program {
         match self.compound(ty) {
             Some(&Compound::Array { length: Some(length), .. }) => self.constant_bits(length).map(|n| n as usize),
             _ => self.part_count(ty),
+        }
+    }
+
+    /// The end of the last byte of `ty` in a buffer, as a member with these decorations.
+    pub(crate) fn extent(&self, ty: Type, decorations: &[Decoration]) -> u32 {
+        let repeated = |count: usize, stride: u32, last| {
+            stride.saturating_mul(count.saturating_sub(1) as u32).saturating_add(last)
+        };
+        match self.compound(ty) {
+            Some(&Compound::Matrix { column, columns }) => {
+                let stride = decorations
+                    .iter()
+                    .find_map(|d| if let Decoration::MatrixStride(bytes) = *d { Some(bytes) } else { None });
+                let (count, vector) = match decorations.contains(&Decoration::RowMajor) {
+                    true => (column.lanes(), column.with_lanes(columns.into())),
+                    false => (columns.into(), column),
+                };
+                repeated(count, stride.unwrap_or(0), vector.bits() / 8)
+            }
+            Some(&Compound::Array { element, stride, .. }) => {
+                repeated(self.part_count(ty).unwrap_or(1), stride, self.extent(element, decorations))
+            }
+            Some(Compound::Struct { members, .. }) => {
+                let ends = members.iter().map(|member| {
+                    member.offset().unwrap_or(0).saturating_add(self.extent(member.ty, &member.decorations))
+                });
+                ends.max().unwrap_or(0)
+            }
+            _ => ty.bits() / 8,
         }
     }
 

@@ -103,6 +103,7 @@ fn choose(rewriter: &mut Rewriter, access: Value, elements: &[Value], chosen: &m
             let (value, at) = (read(rewriter, at), rewriter.b.u32(at));
             let hit = rewriter.b.ieq(index, at);
             result = rewriter.b.select(hit, value, result);
+            rewriter.b.check_size();
             if rewriter.b.has_failed() {
                 break;
             }

@@ -2,7 +2,7 @@
 
 use crate::shader::{
     DescriptorClass, Dimension, ImageShape, Interface, Numeric, Primitive, Resource, Stage,
-    ir::{Compound, Decoration, Flags, ImageUse, Mode, Op, Program, Storage, Type, Value, vulkan_format},
+    ir::{Compound, Flags, ImageUse, Mode, Op, Program, Storage, Type, Value, vulkan_format},
 };
 
 impl Program {
@@ -99,35 +99,6 @@ impl Program {
         // A vector of more than 128 bits takes two locations, and one attribute fills both.
         let step = ty.bits().div_ceil(128).max(1) as usize;
         attributes.extend((first..=u8::MAX.into()).step_by(step).take(locations).map(|at| (at as u8, numeric)));
-    }
-
-    /// The end of the last byte of `ty` in a buffer, as a member with these decorations.
-    fn extent(&self, ty: Type, decorations: &[Decoration]) -> u32 {
-        let repeated = |count: usize, stride: u32, last| {
-            stride.saturating_mul(count.saturating_sub(1) as u32).saturating_add(last)
-        };
-        match self.compound(ty) {
-            Some(&Compound::Matrix { column, columns }) => {
-                let stride = decorations
-                    .iter()
-                    .find_map(|d| if let Decoration::MatrixStride(bytes) = *d { Some(bytes) } else { None });
-                let (count, vector) = match decorations.contains(&Decoration::RowMajor) {
-                    true => (column.lanes(), column.with_lanes(columns.into())),
-                    false => (columns.into(), column),
-                };
-                repeated(count, stride.unwrap_or(0), vector.bits() / 8)
-            }
-            Some(&Compound::Array { element, stride, .. }) => {
-                repeated(self.part_count(ty).unwrap_or(1), stride, self.extent(element, decorations))
-            }
-            Some(Compound::Struct { members, .. }) => {
-                let ends = members.iter().map(|member| {
-                    member.offset().unwrap_or(0).saturating_add(self.extent(member.ty, &member.decorations))
-                });
-                ends.max().unwrap_or(0)
-            }
-            _ => ty.bits() / 8,
-        }
     }
 
     fn output_primitive(&self) -> Option<Primitive> {

@@ -27,6 +27,10 @@ impl Writer<'_> {
             self.out.decorations.put(S::Decorate, [id, D::SpecId as u32, inst.immediate as u32]);
             return id;
         }
+        let selects_whole = inst.op == Op::Select && self.program.type_of(operands[0]).lanes() != inst.ty.lanes();
+        if (inst.op == Op::UToU || selects_whole) && self.program.options().spirv_minor < 4 {
+            self.need_feature(None, "VK_KHR_spirv_1_4");
+        }
         for &operand in operands {
             self.id(operand);
         }

@@ -454,7 +454,8 @@ impl Builder {
             Hint::Keep => return false,
         };
         let arms = &self.arrays.insts[start.index() + 1..];
-        if !both_yield || arms.len() > 6 * budget {
+        // A wrong condition is left for the verifier to name.
+        if !both_yield || arms.len() > 6 * budget || self.type_of(self.operands(start)[0]) != Type::BOOL {
             return false;
         }
         let mut cost = 0;

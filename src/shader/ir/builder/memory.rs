@@ -87,6 +87,10 @@ impl Builder {
         else {
             return self.misuse("`element` needs a variable that is an array of descriptors");
         };
+        if !matches!(self.type_of(index), Type::U32 | Type::I32) {
+            let given = self.type_name(self.type_of(index));
+            return self.misuse(format_args!("`element` needs an integer index of 32 bits, and was given {given}"));
+        }
         let mut index = index;
         if let Some(length) = length {
             let (length, one) = (self.bitcast(Type::U32, length), self.u32(1));

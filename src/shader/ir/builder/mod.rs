@@ -143,7 +143,7 @@ impl Builder {
         Value::NONE
     }
 
-    fn check_size(&mut self) {
+    pub(crate) fn check_size(&mut self) {
         if self.bound().max(self.arrays.operands.len() / 4) > Self::MAX_INSTRUCTIONS {
             self.fail(Error::Limit { what: "IR instructions", limit: Self::MAX_INSTRUCTIONS });
         }

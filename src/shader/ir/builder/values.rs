@@ -262,6 +262,7 @@ impl Builder {
     }
 
     /// The multiplication of Direct3D 9 and of older GPUs, in which 0 times anything is 0, infinity and NaN included.
+    /// A factor of -0 may give -0.
     pub fn fmul_legacy(&mut self, a: Value, b: Value) -> Value {
         let (a, b) = self.legacy_factors(a, b);
         self.fmul(a, b)

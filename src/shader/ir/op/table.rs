@@ -57,6 +57,7 @@ const CONTROL: Traits = Traits::CONTROL;
 const EXIT: Traits = CONTROL.union(EFFECT);
 const FOLDS: Traits = PURE.union(Traits::FOLDS);
 const DIVIDES: Traits = FOLDS.union(Traits::TRAPS);
+const INDEXES: Traits = PURE.union(Traits::TRAPS);
 const ROUNDS: Traits = PURE.union(Traits::CONTRACTIBLE);
 const ACROSS: Traits = Traits::CONVERGENT;
 const DERIVES: Traits = ACROSS.union(Traits::FRAGMENT);
@@ -230,9 +231,9 @@ ops! {
         /** The determinant. */ Determinant determinant(m: Matrix) -> Scalar, Std(G::Determinant), "determinant", PURE;
         /** The inverse. */ Inverse inverse(m: Matrix) -> First, Std(G::MatrixInverse), "inverse", PURE;
         /** The lane of a vector that a run-time index names. */
-        ExtractAt extract_at(x: Simple, index: Index) -> Scalar, Core(S::VectorExtractDynamic), "", PURE;
+        ExtractAt extract_at(x: Simple, index: Index) -> Scalar, Core(S::VectorExtractDynamic), "", INDEXES;
         /** A vector with the lane that a run-time index names replaced. */
-        InsertAt insert_at(x: Simple, lane: Lane, index: Index) -> First, Core(S::VectorInsertDynamic), "", PURE;
+        InsertAt insert_at(x: Simple, lane: Lane, index: Index) -> First, Core(S::VectorInsertDynamic), "", INDEXES;
 
         /** Two floats as halves in a word, the first in the low bits. */
         PackHalf pack_half(x: Is(Type::F32X2)) -> Fixed(Type::U32), Std(G::PackHalf2x16), "packHalf2x16", ROUNDS;

@@ -1,9 +1,11 @@
 //! The rules of types, variables and modes.
 
-use super::{Check, alike, is_float, is_integer, require};
+use std::mem;
+
+use super::{Check, alike, is_float, is_integer, require, varyings::Places};
 use crate::shader::{
     Error, Stage,
-    ir::{Compound, Decoration, Mode, Program, Scalar, Storage, Type, Variable},
+    ir::{Compound, Mode, Program, Storage, Type, Variable},
 };
 
 /// Bounds the recursion of everything that walks a type.
@@ -33,6 +35,24 @@ fn suits(mode: Mode, stage: Stage) -> bool {
     }
 }
 
+/// Whether two different modes decide the same thing.
+fn contradict(first: Mode, second: Mode) -> bool {
+    use Mode::*;
+    let subject = |mode| match mode {
+        Isolines | Quads => Triangles,
+        SpacingFractionalEven | SpacingFractionalOdd => SpacingEqual,
+        VertexOrderCcw => VertexOrderCw,
+        DepthGreater | DepthLess => DepthUnchanged,
+        SampleInterlock { ordered } => PixelInterlock { ordered },
+        DenormFlushToZero(width) => DenormPreserve(width),
+        _ => mode,
+    };
+    match (subject(first), subject(second)) {
+        (first @ (DenormPreserve(_) | SignedZeroInfNanPreserve(_) | RoundingModeRte(_)), second) => first == second,
+        (first, second) => mem::discriminant(&first) == mem::discriminant(&second),
+    }
+}
+
 impl Program {
     pub(super) fn check_declarations(&self) -> Result<(), Error> {
         // The depth of each compound type, and how many types it mentions in all.
@@ -53,14 +73,14 @@ impl Program {
             measures.push((depth, size));
             self.check_compound(compound).map_err(invalid)?;
         }
-        for (value, _) in self.globals() {
-            if let Some(variable) = self.declaration(value) {
-                let invalid = |rule| Error::InvalidIr(format!("in `{}`: {rule}", self.line(value)));
-                self.check_variable(variable).map_err(invalid)?;
-            }
-        }
+        self.check_variables()?;
         if let Some(mode) = self.modes().iter().find(|&&mode| !suits(mode, self.stage)) {
             return Err(Error::InvalidIr(format!("a {:?} stage cannot have the mode {mode:?}", self.stage)));
+        }
+        for (at, &mode) in self.modes().iter().enumerate() {
+            if let Some(earlier) = self.modes()[..at].iter().find(|&&earlier| contradict(earlier, mode)) {
+                return Err(Error::InvalidIr(format!("the modes {earlier:?} and {mode:?} contradict each other")));
+            }
         }
         self.check_modes().map_err(|rule| Error::InvalidIr(rule.to_owned()))
     }
@@ -80,6 +100,31 @@ impl Program {
         }
     }
 
+    /// A variable that is left out of the module needs no place in the stage's interface.
+    fn check_variables(&self) -> Result<(), Error> {
+        let mut is_used = vec![false; self.bound()];
+        for operand in self.arrays.operands.iter().filter(|operand| operand.index() < self.bound()) {
+            is_used[operand.index()] = true;
+        }
+        let (mut places, mut has_push) = (Places::default(), false);
+        for (value, variable) in self.variables() {
+            let mut check = || {
+                self.check_variable(variable)?;
+                if !is_used[value.index()] && variable.storage != Storage::Output {
+                    return Ok(());
+                }
+                require(
+                    variable.storage != Storage::Push || !mem::replace(&mut has_push, true),
+                    "a stage has one block of push constants, and `runtime_data` declares one",
+                )?;
+                self.check_image_variable(variable)?;
+                self.check_varying(variable, &mut places)
+            };
+            check().map_err(|rule| Error::InvalidIr(format!("in `{}`: {rule}", self.line(value))))?;
+        }
+        Ok(())
+    }
+
     fn check_variable(&self, variable: &Variable) -> Check {
         let Variable { storage, ty, .. } = *variable;
         require(self.is_defined(ty) && storage != Storage::Texel, "a variable cannot have that type or storage")?;
@@ -88,19 +133,17 @@ impl Program {
             "a descriptor, and nothing else, has a binding",
         )?;
         let single = if storage.is_descriptor() { self.element_or_self(ty) } else { ty };
-        let is_block = matches!(self.compound(single), Some(Compound::Struct { block: true, .. }));
         match storage {
             Storage::Handle => require(self.is_handle(single), "a handle is an image, a sampler or both")?,
-            Storage::Uniform | Storage::Buffer | Storage::Push => {
-                require(is_block, "a buffer's type is a block")?;
-                self.check_layout(single, &[])?;
-            }
+            Storage::Uniform | Storage::Buffer | Storage::Push => self.check_block(variable, single)?,
             _ => require(self.is_data(ty), "it must hold plain data")?,
         }
+        let is_laid_out = match storage {
+            Storage::Private | Storage::Shared => self.has_layout(ty),
+            _ => storage.is_descriptor() && matches!(self.compound(ty), Some(Compound::Array { stride: 1.., .. })),
+        };
+        require(!is_laid_out, "outside a buffer a type has no stride and no offsets, and is not a block")?;
         require(storage != Storage::Shared || self.stage == Stage::Compute, "only a compute stage has shared memory")?;
-        if matches!(storage, Storage::Input | Storage::Output) {
-            self.check_varying(variable)?;
-        }
         variable.initializer.map_or(Ok(()), |initializer| {
             require(
                 matches!(storage, Storage::Private | Storage::Output),
@@ -109,46 +152,6 @@ impl Program {
             let inst = self.inst(initializer);
             require(inst.is_global() && inst.ty == ty, "its initializer is not a constant of its type")
         })
-    }
-
-    /// `decorations` are those of the member that `ty` is, or is an element of.
-    fn check_layout(&self, ty: Type, decorations: &[Decoration]) -> Check {
-        match self.compound(ty) {
-            Some(Compound::Struct { members, .. }) => members.iter().try_for_each(|member| {
-                require(member.offset().is_some(), "each member in a buffer needs an offset")?;
-                self.check_layout(member.ty, &member.decorations)
-            }),
-            Some(&Compound::Array { element, stride, .. }) => {
-                require(stride != 0, "an array in a buffer needs a stride")?;
-                self.check_layout(element, decorations)
-            }
-            Some(Compound::Matrix { .. }) => require(
-                decorations.iter().any(|decoration| matches!(decoration, Decoration::MatrixStride(_))),
-                "a matrix in a buffer needs `Decoration::MatrixStride`",
-            ),
-            _ => require(is_float(ty) || is_integer(ty), "a buffer holds only numbers"),
-        }
-    }
-
-    fn check_varying(&self, variable: &Variable) -> Check {
-        let mut ty = variable.ty;
-        while ty != self.element_or_self(ty) {
-            ty = self.element_or_self(ty);
-        }
-        if matches!(self.compound(ty), Some(Compound::Struct { .. })) {
-            return Ok(());
-        }
-        let has_location = variable.location().is_some();
-        require(has_location != variable.built_in().is_some(), "it needs a location or a built-in")?;
-        require(!has_location || ty.scalar() != Some(Scalar::Bool), "only a built-in may be a boolean")?;
-        let is_flat = |decoration: &Decoration| matches!(decoration, Decoration::Flat | Decoration::PerVertexKHR);
-        let is_interpolated = (self.stage, variable.storage) == (Stage::Fragment, Storage::Input)
-            && has_location
-            && !variable.decorations.iter().any(is_flat);
-        require(
-            !is_interpolated || !(is_integer(ty) || ty.scalar() == Some(Scalar::F64)),
-            "a fragment's integer or double input needs `Decoration::Flat`",
-        )
     }
 
     fn check_modes(&self) -> Check {
@@ -163,6 +166,8 @@ impl Program {
         let size =
             self.modes().iter().find_map(|mode| if let Mode::LocalSize(size) = mode { Some(size) } else { None });
         require(size.is_some() || self.stage != Stage::Compute, "a compute stage needs `Mode::LocalSize`")?;
+        let is_empty = size.is_some_and(|size| size.iter().any(|&axis| self.constant_bits(axis) == Some(0)));
+        require(!is_empty && !self.modes().contains(&Mode::Invocations(0)), "a count of invocations is at least 1")?;
         let fits = |&axis| self.inst(axis).is_global() && alike(self.type_of(axis), Type::U32);
         require(size.is_none_or(|size| size.iter().all(fits)), "a workgroup's size is three 32-bit constants")
     }

@@ -1,12 +1,40 @@
 //! The rules of image accesses.
 
+use rspirv::spirv::ImageFormat::{self, *};
+
 use super::{Check, is_float, is_integer, require};
 use crate::shader::{
-    Dimension, Stage,
-    ir::{Compound, ImageType, ImageUse, Op, Program, Scalar, Type, Value},
+    Dimension, Numeric, Stage,
+    ir::{Compound, ImageType, ImageUse, Op, Program, Scalar, Type, Value, Variable},
 };
 
+/// The type of a format's texels, unless it is unknown.
+fn numeric(format: ImageFormat) -> Option<Numeric> {
+    Some(match format {
+        Unknown => return None,
+        R8ui | Rg8ui | Rgba8ui | Rgb10a2ui | R16ui | Rg16ui | Rgba16ui | R32ui | Rg32ui | Rgba32ui | R64ui => {
+            Numeric::Uint
+        }
+        R8i | Rg8i | Rgba8i | R16i | Rg16i | Rgba16i | R32i | Rg32i | Rgba32i | R64i => Numeric::Sint,
+        _ => Numeric::Float,
+    })
+}
+
 impl Program {
+    /// Checks `variable` if it holds images.
+    pub(super) fn check_image_variable(&self, variable: &Variable) -> Check {
+        let Some(image) = self.image_type(self.element_or_self(variable.ty)) else { return Ok(()) };
+        match image.usage {
+            ImageUse::Sampled => Ok(()),
+            ImageUse::Storage(format) => {
+                require(numeric(format).is_none_or(|it| it == image.numeric), "its format has texels of another type")
+            }
+            ImageUse::Attachment => {
+                require(self.stage == Stage::Fragment, "only a fragment stage has input attachments")
+            }
+        }
+    }
+
     /// Checks `value` if it is an image instruction.
     pub(super) fn check_image(&self, value: Value) -> Check {
         let (op, operands) = (self.inst(value).op, self.operands(value));
@@ -23,7 +51,7 @@ impl Program {
             _ => return Ok(()),
         };
         let (sampled, storage) = (image.usage == ImageUse::Sampled, matches!(image.usage, ImageUse::Storage(_)));
-        let has_levels = sampled && !image.is_multisampled() && image.dimension != Dimension::Buffer;
+        let has_levels = image.has_levels();
         let usable = match op {
             Op::Sample | Op::ImageLod => has_levels,
             Op::Gather => has_levels && image.extents() - usize::from(image.is_arrayed()) == 2,
@@ -37,6 +65,10 @@ impl Program {
             _ => image.usage != ImageUse::Attachment,
         };
         require(usable, "that kind of image cannot be used so")?;
+        require(
+            op != Op::TexelPointer || matches!(image.usage, ImageUse::Storage(R32ui | R32i | R32f | R64ui | R64i)),
+            "an atomic needs an image of one 32-bit channel",
+        )?;
         let coordinate = match op {
             Op::Combine | Op::ImageOf => return Ok(()),
             Op::ImageSize => {

@@ -4,7 +4,9 @@
 
 mod declarations;
 mod image;
+mod layout;
 mod special;
+mod varyings;
 
 use super::{Compound, Encoding, Flags, Kind, Mode, Op, Program, Scalar, Storage, Traits, Type, Value, Yields};
 use crate::shader::{Error, Stage};
@@ -184,6 +186,14 @@ impl Program {
             | Op::UnpackSnorm4 => require(has_words, "it needs lanes of 32 bits"),
             Op::Any | Op::All | Op::Dot | Op::Scale | Op::ExtractAt | Op::InsertAt => {
                 require(first.lanes() > 1, "it needs a vector")
+            }
+            Op::ImageLevels | Op::ImageSamples => require(
+                self.image_type(first)
+                    .is_some_and(|it| if op == Op::ImageLevels { it.has_levels() } else { it.is_multisampled() }),
+                "that kind of image has none to count",
+            ),
+            Op::QuadSwap => {
+                require(self.constant_bits(operands[1]).is_none_or(|it| it < 3), "a direction is 0, 1 or 2")
             }
             Op::Cross => require(first.lanes() == 3, "it needs three lanes"),
             Op::Determinant | Op::Inverse => {

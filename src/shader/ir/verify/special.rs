@@ -1,9 +1,12 @@
 //! The rules of the opcodes that the table's kinds cannot describe.
 
-use rspirv::spirv::GroupOperation;
+use rspirv::spirv::{GroupOperation, MemorySemantics as M, Scope};
 
 use super::{Check, alike, is_float, is_integer, require};
-use crate::shader::ir::{Compound, Op, Program, Scalar, Storage, Type, Value};
+use crate::shader::{
+    Stage,
+    ir::{Barrier, Compound, Op, Program, Scalar, Storage, Type, Value},
+};
 
 impl Program {
     pub(super) fn check_special(&self, value: Value) -> Check {
@@ -81,6 +84,7 @@ impl Program {
                 )
             }
             (Op::Reduce, &[x, ref cluster @ ..]) => self.check_reduce(value, of(x), cluster.first().copied()),
+            (Op::Barrier, _) => self.check_barrier(self.barrier(value)),
             (Op::If, &[condition]) => require(of(condition) == Type::BOOL, "its condition must be one boolean"),
             (Op::Switch, &[selector]) => {
                 require(alike(of(selector), Type::U32), "its selector must be a 32-bit integer")?;
@@ -112,6 +116,27 @@ impl Program {
             ty = self.part_type(ty, member.unwrap_or(0) as usize).ok_or("there is no such part")?;
         }
         Ok(())
+    }
+
+    fn check_barrier(&self, Barrier { execution, memory, semantics }: Barrier) -> Check {
+        let can_wait = match execution {
+            Some(Scope::Workgroup) => matches!(self.stage, Stage::Compute | Stage::TessControl),
+            other => matches!(other, None | Some(Scope::Subgroup)),
+        };
+        require(can_wait, "a subgroup can wait, or the workgroup of a compute or tessellation control stage")?;
+        let can_order = match memory {
+            Scope::Workgroup => self.stage == Stage::Compute,
+            Scope::Invocation => semantics.is_empty(),
+            other => matches!(other, Scope::Device | Scope::Subgroup),
+        };
+        require(can_order, "this stage cannot order memory in that scope")?;
+        let memories = semantics & (M::UNIFORM_MEMORY | M::WORKGROUP_MEMORY | M::IMAGE_MEMORY);
+        let orders =
+            !memories.is_empty() && [M::ACQUIRE, M::RELEASE, M::ACQUIRE_RELEASE].contains(&(semantics - memories));
+        require(
+            orders || (semantics.is_empty() && execution.is_some()),
+            "its semantics are one of acquire, release and both, with uniform, workgroup or image memory",
+        )
     }
 
     fn check_reduce(&self, reduce: Value, ty: Type, cluster: Option<Value>) -> Check {

@@ -79,7 +79,8 @@ impl Lifter<'_, '_> {
 
     /// A pointer to one descriptor of `variable`, which is an array if there is an index.
     pub fn element(&mut self, variable: Value, index: Option<Value>) -> Value {
-        index.map_or(variable, |index| self.b.element(variable, index, Uniformity::Unknown))
+        let Some(index) = index.map(|index| self.b.bitcast(Type::U32, index)) else { return variable };
+        self.b.element(variable, index, Uniformity::Unknown)
     }
 
     /// A pointer to the image, sampler or both that the handle in `element` names.
