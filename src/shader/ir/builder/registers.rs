@@ -148,6 +148,8 @@ impl Builder {
     }
 
     /// A register whose value never has to last from one turn of a loop to the next, so no loop need carry it.
+    ///
+    /// Nor does it last from one block of a graph to the next, since structuring may put a loop between them.
     pub fn temporary(&mut self, ty: Type) -> Register {
         self.add_registers(ty, 1, true)
     }
