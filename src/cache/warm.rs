@@ -25,7 +25,9 @@ use crate::{
 };
 
 /// Recipes that a loader takes at once: about a segment's worth, so that loaders seldom wait for the same one.
-const BATCH: usize = 16;
+const BATCH: usize = 64;
+/// Pipelines whose libraries are loaded between two optimisations.
+const LIBRARY_BATCH: usize = 16;
 /// Recipes that are loaded after one that a draw missed.
 const PREFETCH: usize = 32;
 /// Below what a recipe takes on average, as recipes share pipelines.
@@ -137,7 +139,7 @@ impl Shared {
     /// Loads the libraries of the warmed pipelines, so that their shaders in a new state are a link with no disk access.
     /// It goes a batch at a time, between optimisations, and leaves half the budget alone.
     fn load_libraries(self: &Arc<Self>, mut slots: Vec<Arc<PipelineSlot>>) {
-        for slot in slots.drain(slots.len().saturating_sub(BATCH)..) {
+        for slot in slots.drain(slots.len().saturating_sub(LIBRARY_BATCH)..) {
             let Some(family) = slot.family.as_ref().filter(|family| self.can_link(&slot, family)) else { continue };
             for library in self.libraries(&slot, family).iter().flatten() {
                 // A failure stays in the slot, for the draw that needs it.
