@@ -66,11 +66,10 @@ fn translation(criterion: &mut Criterion, gpu: &Gpu, title: &Title) -> Result<()
 fn hit(criterion: &mut Criterion, gpu: &Gpu, title: &Title, filled: &Config) -> Result<()> {
     gpu.with_cache(filled.clone(), |cache| {
         let (mut host, draws) = (hits::filled_host(cache, title)?, hits::trace(title, USUAL_RUN));
-        let ids = host.intern_states()?;
         cache.wait_idle();
         let mut group = criterion.benchmark_group("hit");
         group.throughput(Throughput::Elements(draws.len() as u64));
-        group.bench_function("from_ids", |bencher| bencher.iter(|| host.hits_from_ids(&ids, &draws).unwrap()));
+        group.bench_function("from_ids", |bencher| bencher.iter(|| host.hits_from_ids(&draws).unwrap()));
         group.bench_function("from_raw_state", |bencher| bencher.iter(|| host.hits_from_raw_state(&draws).unwrap()));
         Ok(())
     })

@@ -80,7 +80,7 @@ pub fn compare(cache: &PipelineCache, title: &Title) -> Result<Hits> {
     let mut host = filled_host(cache, title)?;
     cache.wait_idle();
     cache.flush()?;
-    let (ids, everything) = (host.intern_states()?, Vec::from_iter(title.recipes.iter().copied().map(Draw::first)));
+    let everything = Vec::from_iter(title.recipes.iter().copied().map(Draw::first));
     let mut localities = Vec::new();
     for run in RUNS {
         let mut others: [(&str, Box<dyn Lookup>); 3] = [
@@ -91,7 +91,7 @@ pub fn compare(cache: &PipelineCache, title: &Title) -> Result<Hits> {
         others.iter_mut().for_each(|(_, other)| other.find_all(title, &everything));
         let (draws, mut best) = (trace(title, run), [f64::INFINITY; 5]);
         for _ in 0..ROUNDS {
-            best[0] = best[0].min(nanoseconds(&draws, |draws| host.hits_from_ids(&ids, draws))?);
+            best[0] = best[0].min(nanoseconds(&draws, |draws| host.hits_from_ids(draws))?);
             best[1] = best[1].min(nanoseconds(&draws, |draws| host.hits_from_raw_state(draws))?);
             for ((_, other), best) in others.iter_mut().zip(&mut best[2..]) {
                 *best = best.min(nanoseconds(&draws, |draws| {
@@ -110,11 +110,11 @@ fn on_threads(cache: &PipelineCache, title: &Title) -> Result<f64> {
     let (draws, together) = (trace(title, USUAL_RUN), Barrier::new(THREADS));
     let record = || {
         let mut host = Host::new(cache, title);
-        let prepared = host.intern_states().and_then(|ids| host.hits_from_ids(&ids, &draws).map(|()| ids));
+        let prepared = host.hits_from_ids(&draws);
         together.wait();
-        let ids = prepared?;
+        prepared?;
         // The mean, as a thread's quickest round may be one in which the others were not running.
-        let rounds = (0..ROUNDS).map(|_| nanoseconds(&draws, |draws| host.hits_from_ids(&ids, draws)));
+        let rounds = (0..ROUNDS).map(|_| nanoseconds(&draws, |draws| host.hits_from_ids(draws)));
         Ok(rounds.sum::<Result<f64>>()? / ROUNDS as f64)
     };
     let mut times = threads::on_each(THREADS, record)?;
@@ -132,11 +132,10 @@ pub fn while_warming(gpu: &Gpu, config: &Config, title: &Title) -> Result<[Vec<D
     for _ in 0..MOST_WARM_UPS {
         gpu.with_cache(config.clone(), |cache| {
             let mut host = Host::new(cache, title);
-            let ids = host.intern_states()?;
-            host.hits_from_ids(&ids, &frames[0])?;
+            host.hits_from_ids(&frames[0])?;
             let mut time_frame = |times: &mut Vec<Duration>| {
                 let start = Instant::now();
-                host.hits_from_ids(&ids, &frames[times.len() % frames.len()]).map(|()| times.push(start.elapsed()))
+                host.hits_from_ids(&frames[times.len() % frames.len()]).map(|()| times.push(start.elapsed()))
             };
             while busy.len() < BUSY_FRAMES && !cache.warm_progress().finished {
                 time_frame(&mut busy)?;

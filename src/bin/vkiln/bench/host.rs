@@ -4,8 +4,8 @@ use std::hint::black_box;
 
 use anyhow::{Context as _, Result};
 use vkiln::{
-    Blend, Context, DepthStencil, Hints, Interned, Miss, PipelineCache, Program, Raster, Requested, Shader, Target,
-    Ticket, VertexInput, shader::Spirv,
+    Blend, Context, DepthStencil, Hints, Interned, Miss, PipelineCache, Program, Raster, Requested, Shader, State,
+    Target, Ticket, VertexInput, shader::Spirv,
 };
 
 use super::{
@@ -25,18 +25,31 @@ pub struct Host<'a> {
     paced_frames: u64,
     shaders: Vec<Option<Shader>>,
     programs: Vec<Option<Program>>,
+    ids: Ids,
     #[allow(clippy::vec_box, reason = "the cache gives them boxed")]
     tickets: Vec<Box<Ticket>>,
     frame: u64,
 }
 
-/// The title's states as the cache has numbered them.
-pub struct Ids {
-    vertex_inputs: Vec<Interned<VertexInput>>,
-    rasters: Vec<Interned<Raster>>,
-    depth_stencils: Vec<Interned<DepthStencil>>,
-    blends: Vec<Interned<Blend>>,
-    targets: Vec<Interned<Target>>,
+/// The title's states as the cache has numbered them, each at its first draw.
+struct Ids {
+    vertex_inputs: Vec<Option<Interned<VertexInput>>>,
+    rasters: Vec<Option<Interned<Raster>>>,
+    depth_stencils: Vec<Option<Interned<DepthStencil>>>,
+    blends: Vec<Option<Interned<Blend>>>,
+    targets: Vec<Option<Interned<Target>>>,
+}
+
+impl Ids {
+    fn none(title: &Title) -> Self {
+        Self {
+            vertex_inputs: vec![None; title.vertices.len()],
+            rasters: vec![None; title.rasters.len()],
+            depth_stencils: vec![None; title.depth_stencils.len()],
+            blends: vec![None; title.blends.len()],
+            targets: vec![None; title.surfaces.len()],
+        }
+    }
 }
 
 impl<'a> Host<'a> {
@@ -44,7 +57,8 @@ impl<'a> Host<'a> {
         let mut context = cache.context();
         context.begin(1);
         let (shaders, programs) = (vec![None; title.shaders.len()], vec![None; title.programs.len()]);
-        Self { cache, title, context, paced_frames: u64::MAX, shaders, programs, tickets: Vec::new(), frame: 1 }
+        let (ids, tickets) = (Ids::none(title), Vec::new());
+        Self { cache, title, context, paced_frames: u64::MAX, shaders, programs, ids, tickets, frame: 1 }
     }
 
     pub fn paced_for(self, frames: usize) -> Self {
@@ -87,15 +101,40 @@ impl<'a> Host<'a> {
         Ok(*self.programs[recipe.program as usize].insert(program))
     }
 
-    pub fn intern_states(&self) -> Result<Ids> {
-        let (cache, title) = (self.cache, self.title);
-        Ok(Ids {
-            vertex_inputs: title.vertices.iter().map(|it| cache.intern(&it.input)).collect::<Result<_, _>>()?,
-            rasters: title.rasters.iter().map(|it| cache.intern(it)).collect::<Result<_, _>>()?,
-            depth_stencils: title.depth_stencils.iter().map(|it| cache.intern(it)).collect::<Result<_, _>>()?,
-            blends: title.blends.iter().map(|it| cache.intern(it)).collect::<Result<_, _>>()?,
-            targets: title.surfaces.iter().map(|it| cache.intern(&it.target)).collect::<Result<_, _>>()?,
-        })
+    /// Sets the program and all the state, if each has been numbered. Setting an id is cheaper than testing its flag.
+    #[inline(always)]
+    fn set_known(&mut self, recipe: Recipe) -> Option<()> {
+        let (context, ids) = (&mut self.context, &self.ids);
+        context.set_program(self.programs[recipe.program as usize]?);
+        context.set_vertex_input(ids.vertex_inputs[usize::from(recipe.vertices)]?);
+        context.set_raster(ids.rasters[usize::from(recipe.raster)]?);
+        context.set_depth_stencil(ids.depth_stencils[usize::from(recipe.depth_stencil)]?);
+        context.set_blend(ids.blends[usize::from(recipe.blend)]?);
+        context.set_target(ids.targets[usize::from(recipe.surface)]?);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn set_ids(&mut self, recipe: Recipe) -> Result<()> {
+        while self.set_known(recipe).is_none() {
+            self.number(recipe)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn number(&mut self, recipe: Recipe) -> Result<()> {
+        fn number<T: State>(cache: &PipelineCache, id: &mut Option<Interned<T>>, state: &T) -> Result<()> {
+            *id = Some(id.map_or_else(|| cache.intern(state), Ok)?);
+            Ok(())
+        }
+        self.program(recipe)?;
+        let (cache, title, ids) = (self.cache, self.title, &mut self.ids);
+        number(cache, &mut ids.vertex_inputs[usize::from(recipe.vertices)], &title.vertices(recipe).input)?;
+        number(cache, &mut ids.rasters[usize::from(recipe.raster)], title.raster(recipe))?;
+        number(cache, &mut ids.depth_stencils[usize::from(recipe.depth_stencil)], title.depth_stencil(recipe))?;
+        number(cache, &mut ids.blends[usize::from(recipe.blend)], title.blend(recipe))?;
+        number(cache, &mut ids.targets[usize::from(recipe.surface)], &title.surface(recipe).target)
     }
 
     #[inline]
@@ -140,17 +179,11 @@ impl<'a> Host<'a> {
         Ok(())
     }
 
-    /// The same from ids. Setting an id is cheaper than testing its flag.
+    /// The same from ids.
     #[inline(never)]
-    pub fn hits_from_ids(&mut self, ids: &Ids, draws: &[Draw]) -> Result<()> {
+    pub fn hits_from_ids(&mut self, draws: &[Draw]) -> Result<()> {
         for &Draw { recipe, .. } in draws.iter().filter(|draw| !draw.dirty.is_empty()) {
-            let program = self.program(recipe)?;
-            self.context.set_program(program);
-            self.context.set_vertex_input(ids.vertex_inputs[usize::from(recipe.vertices)]);
-            self.context.set_raster(ids.rasters[usize::from(recipe.raster)]);
-            self.context.set_depth_stencil(ids.depth_stencils[usize::from(recipe.depth_stencil)]);
-            self.context.set_blend(ids.blends[usize::from(recipe.blend)]);
-            self.context.set_target(ids.targets[usize::from(recipe.surface)]);
+            self.set_ids(recipe)?;
             self.look_up(recipe)?;
         }
         Ok(())
@@ -175,7 +208,7 @@ impl Renderer for Host<'_> {
     #[inline]
     fn draw(&mut self, draw: Draw) -> Result<()> {
         if !draw.dirty.is_empty() {
-            self.set_raw_state(draw)?;
+            self.set_ids(draw.recipe)?;
             match self.context.request(self.title.bound(draw.recipe))? {
                 Requested::Ready(pipeline) => _ = black_box(pipeline.handle()),
                 Requested::Pending(ticket) => self.tickets.push(ticket),
