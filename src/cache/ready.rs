@@ -3,7 +3,7 @@
 
 use ash::vk;
 
-use super::{Context, Guest, Pipeline, Program, checks::Checks, key::Field};
+use super::{Context, Guest, Pipeline, Program, key::Field};
 
 impl Context {
     /// Sets a program and the five groups by their raw numbers, and returns true, if the groups' are all below 2^16.
@@ -20,10 +20,10 @@ impl Context {
         fits
     }
 
-    /// What [`Self::lookup`] gives, if that is a hit that asks the guest nothing. It calls nothing.
+    /// What [`Self::lookup`] gives, for nearly every hit that asks the guest nothing. It calls nothing.
     #[inline(always)]
     pub(crate) fn ready_unasked(&mut self) -> Option<Pipeline<'_>> {
-        let found = self.hit(self.table.find(self.key.masked(self.mask), Checks::is_empty)?)?;
+        let found = self.hit(self.table.find_unasked(self.key.masked(self.mask))?)?;
         Some(self.pipeline(found))
     }
 

@@ -52,6 +52,16 @@ impl<T> Table<T> {
         }
     }
 
+    /// The entry of `key`, if the first probe finds it and it rests on no answer. With no loop, it needs so few
+    /// registers that a function which cannot be inlined saves none.
+    #[cfg(feature = "capi")]
+    #[inline(always)]
+    pub fn find_unasked(&self, key: Key) -> Option<usize> {
+        let Answered { checks, buckets, .. } = self.programs.get(key.get(Field::PROGRAM) as usize)?;
+        let &(known, entry) = buckets.get(key.hash64() as usize & buckets.len().wrapping_sub(1))?;
+        (known == key && checks.is_empty()).then_some(entry as usize)
+    }
+
     #[inline(always)]
     pub fn get(&self, entry: usize) -> &T {
         &self.draws[entry]

@@ -135,7 +135,7 @@ pub unsafe extern "C" fn vkiln_bind(
 ) -> VkilnResult {
     // SAFETY: the contract.
     unsafe {
-        // As in `vkiln_lookup`.
+        // As in `look_up_unasked`.
         if let Some(it) = &mut context
             && !commands.is_null()
             && it.select_quickly(draw)
@@ -150,15 +150,25 @@ pub unsafe extern "C" fn vkiln_bind(
 /// Only finds the pipeline. Binding it and setting `vkiln_dynamic_states` is left to the caller.
 #[unsafe(no_mangle)]
 pub extern "C" fn vkiln_lookup(
-    mut context: Option<&mut VkilnContext>,
+    context: Option<&mut VkilnContext>,
     draw: Option<&VkilnDraw>,
     miss: VkilnMiss,
     pipeline: Option<&mut MaybeUninit<VkilnPipeline>>,
 ) -> VkilnResult {
+    let asks = context.as_ref().is_some_and(|it| it.guest.answer.is_some());
+    if asks { look_up_asking(context, draw, miss, pipeline) } else { look_up_unasked(context, draw, miss, pipeline) }
+}
+
+#[inline(never)]
+extern "C" fn look_up_unasked(
+    mut context: Option<&mut VkilnContext>,
+    draw: Option<&VkilnDraw>,
+    miss: VkilnMiss,
+    pipeline: Out<'_, VkilnPipeline>,
+) -> VkilnResult {
     // A hit indexes only with numbers that were checked when its entry was made, so it needs no guard. `catch_unwind`
     // is not reliably inlined, and would double its cost.
     if let Some(it) = &mut context
-        && it.guest.answer.is_none()
         && it.select_quickly(draw)
         && let Some(found) = it.context.ready_unasked()
     {
