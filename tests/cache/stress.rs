@@ -23,7 +23,7 @@ fn resident_bytes() -> u64 {
     system.process(this).unwrap().memory()
 }
 
-/// One thread draws and checks pixels, while two more only look up.
+/// One thread draws and checks pixels, while two more only look up and a fourth optimises.
 fn session(rig: &Rig, cache: &PipelineCache, random: &mut fastrand::Rng) {
     let (canvas, done) = (Canvas::new(rig), AtomicBool::new(false));
     let pick = |context: &mut vkiln::Context, random: &mut fastrand::Rng| {
@@ -48,6 +48,13 @@ fn session(rig: &Rig, cache: &PipelineCache, random: &mut fastrand::Rng) {
                 }
             });
         }
+        // The workers hold optimisation back while draws miss, which here is always.
+        scope.spawn(|| {
+            while !done.load(Ordering::Relaxed) {
+                cache.wait_idle();
+                thread::sleep(Duration::from_millis(1));
+            }
+        });
         let mut context = cache.drawing(cache.tinted(1));
         for submission in 1..100 {
             let color = pick(&mut context, random);
