@@ -133,6 +133,19 @@ pub fn storage_format(vulkan: u32) -> ImageFormat {
     (0..).map_while(ImageFormat::from_u32).find(|&f| vulkan_format(f) == vulkan).unwrap_or(ImageFormat::Unknown)
 }
 
+/// The type of a format's texels, unless it is unknown.
+pub(crate) const fn format_numeric(format: ImageFormat) -> Option<Numeric> {
+    use ImageFormat::*;
+    Some(match format {
+        Unknown => return None,
+        R8ui | Rg8ui | Rgba8ui | Rgb10a2ui | R16ui | Rg16ui | Rgba16ui | R32ui | Rg32ui | Rgba32ui | R64ui => {
+            Numeric::Uint
+        }
+        R8i | Rg8i | Rgba8i | R16i | Rg16i | Rgba16i | R32i | Rg32i | Rgba32i | R64i => Numeric::Sint,
+        _ => Numeric::Float,
+    })
+}
+
 /// The operands of an image access besides its image and its coordinate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Texel {

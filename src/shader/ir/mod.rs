@@ -18,6 +18,7 @@ mod variable;
 mod verify;
 
 pub use builder::{Builder, Cases, Register, RuntimeField, Turn, Uniformity, Values};
+pub(crate) use image::format_numeric;
 pub use image::{ImageType, ImageUse, Texel, storage_format, vulkan_format};
 pub use op::{Encoding, Kind, Op, OpInfo, Traits, Yields};
 pub use program::{Barrier, Flags, Hint, Inst, Program, Value};

@@ -1,24 +1,12 @@
 //! The rules of image accesses.
 
-use rspirv::spirv::ImageFormat::{self, *};
+use rspirv::spirv::ImageFormat::*;
 
 use super::{Check, is_float, is_integer, require};
 use crate::shader::{
-    Dimension, Numeric, Stage,
-    ir::{Compound, ImageType, ImageUse, Op, Program, Scalar, Type, Value, Variable},
+    Dimension, Stage,
+    ir::{Compound, ImageType, ImageUse, Op, Program, Scalar, Type, Value, Variable, format_numeric},
 };
-
-/// The type of a format's texels, unless it is unknown.
-fn numeric(format: ImageFormat) -> Option<Numeric> {
-    Some(match format {
-        Unknown => return None,
-        R8ui | Rg8ui | Rgba8ui | Rgb10a2ui | R16ui | Rg16ui | Rgba16ui | R32ui | Rg32ui | Rgba32ui | R64ui => {
-            Numeric::Uint
-        }
-        R8i | Rg8i | Rgba8i | R16i | Rg16i | Rgba16i | R32i | Rg32i | Rgba32i | R64i => Numeric::Sint,
-        _ => Numeric::Float,
-    })
-}
 
 impl Program {
     /// Checks `variable` if it holds images.
@@ -26,9 +14,10 @@ impl Program {
         let Some(image) = self.image_type(self.element_or_self(variable.ty)) else { return Ok(()) };
         match image.usage {
             ImageUse::Sampled => Ok(()),
-            ImageUse::Storage(format) => {
-                require(numeric(format).is_none_or(|it| it == image.numeric), "its format has texels of another type")
-            }
+            ImageUse::Storage(format) => require(
+                format_numeric(format).is_none_or(|it| it == image.numeric),
+                "its format has texels of another type",
+            ),
             ImageUse::Attachment => {
                 require(self.stage == Stage::Fragment, "only a fragment stage has input attachments")
             }

@@ -5,7 +5,7 @@ use crate::shader::{
     Dimension::{self, *},
     Features, GuestQuestion, Numeric, TextureType,
     front::maxwell::decode::{Field, Instruction, Op},
-    ir::{Compound, ImageFormat, ImageType, ImageUse, Scalar, Type, Value, storage_format},
+    ir::{Compound, ImageFormat, ImageType, ImageUse, Scalar, Type, Value, format_numeric, storage_format},
 };
 
 /// A texel of a storage image.
@@ -39,13 +39,8 @@ impl Lifter<'_, '_> {
         } else {
             ImageFormat::Unknown
         };
-        // Where the two answers disagree, the format is the more exact. SPIR-V numbers its formats by their type.
-        let numeric = match format as u32 {
-            0 => told.numeric,
-            number if number < ImageFormat::Rgba32i as u32 => Numeric::Float,
-            number if number < ImageFormat::Rgba32ui as u32 => Numeric::Sint,
-            _ => Numeric::Uint,
-        };
+        // Where the two answers disagree, the format is the more exact.
+        let numeric = format_numeric(format).unwrap_or(told.numeric);
         ImageType { numeric, ..raw_type(if any_dimension { told.dimension } else { dimension }, format) }
     }
 

@@ -297,7 +297,7 @@ impl Lifter<'_, '_> {
             return Err(i.unimplemented("Vulkan cannot fetch from a cube"));
         };
         let image = self.plain_image(i, handle, ty)?;
-        let level = (ty.dimension != Buffer && !ty.is_multisampled()).then(|| self.register(level, Type::U32));
+        let level = ty.has_levels().then(|| self.register(level, Type::U32));
         let size = i.has(Field::Cl).then(|| self.b.image_size(image, level));
         let coordinate = self.vector(ty.coordinates(), |lifter, axis| {
             let mut x = lifter.register(if axis == ty.axes() { access.layer } else { access.axes[axis] }, Type::U32);
@@ -577,7 +577,7 @@ impl Lifter<'_, '_> {
             let ty = ImageType::sampled(told.dimension, told.numeric);
             (ty, self.plain_image(i, handle, ty)?)
         };
-        let has_levels = !(is_storage || ty.is_multisampled() || ty.dimension == Buffer);
+        let has_levels = ty.has_levels();
         let level = has_levels.then(|| self.register(a.next(), Type::U32));
         let size = self.b.image_size(image, level);
         self.set_channels(i, mask, |lifter, channel| match (query, channel) {
