@@ -3,7 +3,7 @@
 use std::{
     fmt::Display,
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
     time::Duration,
 };
@@ -52,13 +52,9 @@ pub struct Console {
 }
 
 impl Console {
-    /// The settings of `--config`, or the defaults, with `cache` as the folder if it is given.
-    pub fn config(&self, cache: Option<&Path>) -> Result<Config> {
-        let mut config = self.config.as_ref().map(Config::load).transpose()?.unwrap_or_default();
-        if let Some(folder) = cache {
-            config.directory = Some(folder.into());
-        }
-        Ok(config)
+    /// The settings of `--config`, or the defaults.
+    pub fn config(&self) -> Result<Config> {
+        Ok(self.config.as_ref().map(Config::load).transpose()?.unwrap_or_default())
     }
 
     /// Prints `report` and gives the exit status that goes with it.

@@ -10,6 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde::Serialize;
+use vkiln::Config;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
@@ -65,8 +66,8 @@ pub struct Summary {
 }
 
 impl Args {
-    pub fn run(self, console: &Console) -> Result<Summary> {
-        let (start, config) = (Instant::now(), console.config(None)?);
+    pub fn run(self, console: &Console, config: Config) -> Result<Summary> {
+        let start = Instant::now();
         if let Some(order) = Order::received()? {
             order.serve(&self.gpu, config, &self.source);
         }

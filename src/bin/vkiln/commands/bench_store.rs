@@ -19,7 +19,7 @@ use vkiln::{
 };
 
 use crate::{
-    console::{self, Console, Report},
+    console::{self, Report},
     counts::milliseconds,
     gpu::{Gpu, GpuOptions},
 };
@@ -138,12 +138,12 @@ impl Bench {
 }
 
 impl Args {
-    pub fn run(self, console: &Console) -> Result<Summary> {
+    pub fn run(self, config: Config) -> Result<Summary> {
         let code = [
             Maxwell::dksh(include_bytes!("../../../../shaders/scene.vert.dksh"))?,
             Maxwell::dksh(include_bytes!("../../../../shaders/scene.frag.dksh"))?,
         ];
-        let bench = Bench { gpu: Gpu::open(&self.gpu)?, config: console.config(None)?, code };
+        let bench = Bench { gpu: Gpu::open(&self.gpu)?, config, code };
         let mut stores = Vec::new();
         for recipes in self.recipes {
             let folder = tempfile::tempdir().context("cannot create a temporary folder")?;

@@ -45,19 +45,19 @@ pub enum Command {
 impl Command {
     pub fn run(self, console: &Console) -> Result<ExitCode> {
         // A command that has no use for the settings still reports a file that is missing or wrong.
-        console.config(None)?;
+        let config = console.config()?;
         match self {
-            Self::Play(args) => console.report(&args.run(console)?),
-            Self::Warm(args) => console.report(&args.run(console)?),
+            Self::Play(args) => console.report(&args.run(config)?),
+            Self::Warm(args) => console.report(&args.run(config)?),
             Self::Translate(args) => console.report(&args.run(console)?),
-            Self::Bench(args) => console.report(&args.run(console)?),
+            Self::Bench(args) => console.report(&args.run(console, config)?),
             Self::Stats(cache) => console.report(&folder::stats::run(&cache)?),
             Self::Verify(cache) => console.report(&folder::verify::run(&cache)?),
             Self::Gc(cache) => console.report(&folder::gc::run(&cache)?),
             Self::Export(args) => console.report(&args.run()?),
             Self::Import(args) => console.report(&args.run()?),
             Self::Merge(args) => console.report(&args.run()?),
-            Self::BenchStore(args) => console.report(&args.run(console)?),
+            Self::BenchStore(args) => console.report(&args.run(config)?),
             Self::Gpus => console.report(&gpus::run()?),
         }
     }

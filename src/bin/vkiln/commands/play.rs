@@ -4,10 +4,11 @@ use std::{fmt, fs, path::PathBuf, time::Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use vkiln::Config;
 
 use crate::{
     capture::{Reader, Selection},
-    console::{self, Console, Problem, Report},
+    console::{self, Problem, Report},
     counts::{Counts, milliseconds},
     gpu::GpuOptions,
     player::{
@@ -47,9 +48,9 @@ pub struct Summary {
 }
 
 impl Args {
-    pub fn run(mut self, console: &Console) -> Result<Summary> {
+    pub fn run(mut self, mut config: Config) -> Result<Summary> {
         let start = Instant::now();
-        let config = console.config(self.cache.as_deref())?;
+        config.directory = self.cache.clone().or(config.directory);
         if self.capture.is_none() && !self.options.no_draw {
             self.options.png.get_or_insert_with(|| ".".into());
         }

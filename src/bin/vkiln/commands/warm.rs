@@ -10,10 +10,10 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use vkiln::{PipelineCache, Progress};
+use vkiln::{Config, PipelineCache, Progress};
 
 use crate::{
-    console::{self, Console, Report},
+    console::{self, Report},
     counts::{Counts, milliseconds},
     gpu::{Gpu, GpuOptions},
 };
@@ -44,8 +44,8 @@ pub struct Summary {
 }
 
 impl Args {
-    pub fn run(self, console: &Console) -> Result<Summary> {
-        let mut config = console.config(self.cache.as_deref())?;
+    pub fn run(self, mut config: Config) -> Result<Summary> {
+        config.directory = self.cache.or(config.directory);
         config.warm = true;
         // A game's warm-up stops at its budget, and this one is to reach every recipe.
         config.memory_budget_mib.get_or_insert(u32::MAX);
