@@ -16,24 +16,12 @@ fn draw(
 ) -> u32 {
     let mut context = cache.drawing(program);
     let ticket = context.ticket(&|_, _| Answer(answer)).unwrap();
-    let sets: Vec<_> = ticket.plan().set_layouts().iter().map(|&layout| canvas.descriptor_set(layout)).collect();
-    for binding in ticket.plan().bindings() {
-        for element in 0..binding.resource.count {
-            let write = vk::WriteDescriptorSet::default()
-                .dst_set(sets[binding.resource.set as usize])
-                .dst_binding(binding.resource.binding)
-                .dst_array_element(element)
-                .descriptor_type(binding.descriptor_type);
-            let update = |write| unsafe { rig.device.update_descriptor_sets(&[write], &[]) };
-            match cache.placeholder(binding).unwrap() {
-                Descriptor::Image(info) => {
-                    update(write.image_info(&[info.image_view(given(element).unwrap_or(info.image_view))]))
-                }
-                Descriptor::Buffer(info) => update(write.buffer_info(&[info])),
-                Descriptor::TexelBuffer(view) => update(write.texel_buffer_view(&[view])),
-            }
+    let sets = canvas.filled_sets(ticket.plan(), |binding, element| {
+        match (cache.placeholder(binding).unwrap(), given(element)) {
+            (Descriptor::Image(info), Some(view)) => Descriptor::Image(info.image_view(view)),
+            (placeholder, _) => placeholder,
         }
-    }
+    });
     canvas.submit(|commands| unsafe { cache.initialize_placeholders(commands) });
     canvas.render(|commands| unsafe {
         let pipeline = context.bind_ticket(commands, &ticket).unwrap();

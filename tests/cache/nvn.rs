@@ -111,37 +111,23 @@ fn pixel(
         view
     });
     let buffer = |words: &[u32]| {
-        [vk::DescriptorBufferInfo::default().buffer(canvas.buffer(bytemuck::cast_slice(words))).range(vk::WHOLE_SIZE)]
+        let buffer = canvas.buffer(bytemuck::cast_slice(words));
+        Descriptor::Buffer(vk::DescriptorBufferInfo::default().buffer(buffer).range(vk::WHOLE_SIZE))
     };
     let ticket = context.ticket(&answer).unwrap();
-    let sets: Vec<_> = ticket.plan().set_layouts().iter().map(|&layout| canvas.descriptor_set(layout)).collect();
-    for binding in ticket.plan().bindings() {
-        for element in 0..binding.resource.count {
-            let write = vk::WriteDescriptorSet::default()
-                .dst_set(sets[binding.resource.set as usize])
-                .dst_binding(binding.resource.binding)
-                .dst_array_element(element)
-                .descriptor_type(binding.descriptor_type);
-            let update = |write| unsafe { rig.device.update_descriptor_sets(&[write], &[]) };
-            match binding.resource.source {
-                Source::Bank { bank, .. } => {
-                    let contents: Vec<_> =
-                        (0..=u16::MAX).step_by(4).map(|offset| word(Place { bank, offset })).collect();
-                    update(write.buffer_info(&buffer(&contents)))
-                }
-                Source::Pointer { at, .. } if word(at) == ADDRESS => {
-                    update(write.buffer_info(&buffer(rows.as_flattened())))
-                }
-                Source::Handle { at, stride } => {
-                    let handle = word(Place { offset: at.offset + stride * element as u16, ..at });
-                    let Descriptor::Image(info) = cache.placeholder(binding).unwrap() else { panic!("{binding:?}") };
-                    let view = views[(handle & 0xf_ffff) as usize - 1];
-                    update(write.image_info(&[info.image_view(view).image_layout(vk::ImageLayout::GENERAL)]))
-                }
-                other => panic!("{other:?}"),
-            }
+    let sets = canvas.filled_sets(ticket.plan(), |binding, element| match binding.resource.source {
+        Source::Bank { bank, .. } => {
+            buffer(&(0..=u16::MAX).step_by(4).map(|offset| word(Place { bank, offset })).collect::<Vec<_>>())
         }
-    }
+        Source::Pointer { at, .. } if word(at) == ADDRESS => buffer(rows.as_flattened()),
+        Source::Handle { at, stride } => {
+            let handle = word(Place { offset: at.offset + stride * element as u16, ..at });
+            let Descriptor::Image(info) = cache.placeholder(binding).unwrap() else { panic!("{binding:?}") };
+            let view = views[(handle & 0xf_ffff) as usize - 1];
+            Descriptor::Image(info.image_view(view).image_layout(vk::ImageLayout::GENERAL))
+        }
+        other => panic!("{other:?}"),
+    });
     context.begin(0);
     canvas.render(|commands| unsafe {
         let pipeline = context.bind_ticket(commands, &ticket).unwrap();
@@ -241,22 +227,9 @@ fn handles_buffers_and_jump_tables_are_where_nvn_keeps_them() {
 }
 
 /// A buffer of `count` words that transform feedback may write, and where they are mapped.
-fn feedback_buffer(rig: &Rig, canvas: &Canvas<'_>, count: usize) -> (vk::Buffer, *const [u32]) {
-    let usage = vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT;
-    unsafe {
-        let buffer = rig
-            .device
-            .create_buffer(&vk::BufferCreateInfo::default().size(count as u64 * 4).usage(usage), None)
-            .unwrap();
-        let size = rig.device.get_buffer_memory_requirements(buffer).size;
-        let memory =
-            rig.device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(size), None).unwrap();
-        rig.device.bind_buffer_memory(buffer, memory, 0).unwrap();
-        canvas.defer(move |device| (device.destroy_buffer(buffer, None), device.free_memory(memory, None)).0);
-        let mapped = rig.device.map_memory(memory, 0, size, Default::default()).unwrap().cast::<u32>();
-        mapped.write_bytes(0, count);
-        (buffer, std::ptr::slice_from_raw_parts(mapped, count))
-    }
+fn feedback_buffer(canvas: &Canvas<'_>, count: usize) -> (vk::Buffer, *const [u32]) {
+    let (buffer, mapped) = canvas.mapped(&vec![0; count * 4], vk::BufferUsageFlags::TRANSFORM_FEEDBACK_BUFFER_EXT);
+    (buffer, std::ptr::slice_from_raw_parts(mapped.cast(), count))
 }
 
 #[test]
@@ -283,7 +256,7 @@ fn transform_feedback_captures_the_guests_words() {
         let mut context = cache.drawing(program(&cache, stages, options.clone()));
         // This moves the depth that is rasterized, and must leave the captured one alone.
         context.set_values(&Values { depth_range: DepthRange::NegativeOneToOne, ..Default::default() });
-        let buffers = [(); 2].map(|()| feedback_buffer(&rig, &canvas, 12));
+        let buffers = [(); 2].map(|()| feedback_buffer(&canvas, 12));
         let drawn = pixel((&rig, &cache, &canvas), &mut context, rows, |commands| unsafe {
             let (handles, none) = (buffers.map(|buffer| buffer.0), std::ptr::null());
             (feedback.cmd_bind_transform_feedback_buffers_ext)(commands, 0, 2, handles.as_ptr(), [0; 2].as_ptr(), none);

@@ -3,12 +3,14 @@
 use std::cell::RefCell;
 
 use ash::vk::{self, AccessFlags as Access, ImageLayout, PipelineStageFlags as Stages};
-use vkiln::{Context, Guest, Miss, Target};
+use vkiln::{Binding, Context, Descriptor, Guest, Miss, Plan, Target};
 
 use super::Rig;
 
 pub const COLOR: vk::Format = vk::Format::R8G8B8A8_UNORM;
 pub const DEPTH: vk::Format = vk::Format::D32_SFLOAT_S8_UINT;
+/// Every usage of Vulkan 1.0 but indirect commands.
+const COMMON_USAGES: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(0xff);
 const AREA: vk::Rect2D =
     vk::Rect2D { offset: vk::Offset2D { x: 0, y: 0 }, extent: vk::Extent2D { width: 1, height: 1 } };
 
@@ -42,7 +44,7 @@ impl<'a> Canvas<'a> {
         canvas.defer(move |device| unsafe { device.destroy_command_pool(pool, None) });
         (canvas.color, canvas.color_view) = canvas.image(COLOR, vk::SampleCountFlags::TYPE_1);
         canvas.depth_view = canvas.image(DEPTH, vk::SampleCountFlags::TYPE_1).1;
-        canvas.readback = canvas.mapped(&[0; 4]);
+        canvas.readback = canvas.mapped(&[0; 4], COMMON_USAGES);
         canvas
     }
 
@@ -60,8 +62,8 @@ impl<'a> Canvas<'a> {
         memory
     }
 
-    fn mapped(&self, bytes: &[u8]) -> (vk::Buffer, *mut u8) {
-        let info = vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(vk::BufferUsageFlags::from_raw(0xff));
+    pub fn mapped(&self, bytes: &[u8], usage: vk::BufferUsageFlags) -> (vk::Buffer, *mut u8) {
+        let info = vk::BufferCreateInfo::default().size(bytes.len() as u64).usage(usage);
         unsafe {
             let buffer = self.device.create_buffer(&info, None).unwrap();
             let memory = self.memory(self.device.get_buffer_memory_requirements(buffer));
@@ -74,7 +76,7 @@ impl<'a> Canvas<'a> {
     }
 
     pub fn buffer(&self, bytes: &[u8]) -> vk::Buffer {
-        self.mapped(bytes).0
+        self.mapped(bytes, COMMON_USAGES).0
     }
 
     pub fn image(&self, format: vk::Format, samples: vk::SampleCountFlags) -> (vk::Image, vk::ImageView) {
@@ -146,6 +148,27 @@ impl<'a> Canvas<'a> {
                 )
                 .unwrap()[0]
         }
+    }
+
+    /// The sets of `plan`, with what `fill` gives for each element of each binding.
+    pub fn filled_sets(&self, plan: &Plan, fill: impl Fn(&Binding, u32) -> Descriptor) -> Vec<vk::DescriptorSet> {
+        let sets: Vec<_> = plan.set_layouts().iter().map(|&layout| self.descriptor_set(layout)).collect();
+        let update = |write: vk::WriteDescriptorSet<'_>| unsafe { self.device.update_descriptor_sets(&[write], &[]) };
+        for binding in plan.bindings() {
+            for element in 0..binding.resource.count {
+                let write = vk::WriteDescriptorSet::default()
+                    .dst_set(sets[binding.resource.set as usize])
+                    .dst_binding(binding.resource.binding)
+                    .dst_array_element(element)
+                    .descriptor_type(binding.descriptor_type);
+                match fill(binding, element) {
+                    Descriptor::Image(info) => update(write.image_info(&[info])),
+                    Descriptor::Buffer(info) => update(write.buffer_info(&[info])),
+                    Descriptor::TexelBuffer(view) => update(write.texel_buffer_view(&[view])),
+                }
+            }
+        }
+        sets
     }
 
     fn barrier(&self) {
